@@ -1,0 +1,286 @@
+"""YAML and JSON files as plain data that remembers its lines."""
+
+import math
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from io import StringIO
+from typing import Any
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.reader import Reader, ReaderError
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString
+
+from paraph.engine.errors import InvalidScheme, Problem
+
+Path = tuple[str | int, ...]
+
+DEEPEST = 64
+MOST_REPEATED = 100_000  # values that aliases may add to a file
+WIDTH = 100
+CONSTANTS = {
+    spelling: value
+    for word, value in {"true": True, "false": False, "null": None, "~": None, "": None}.items()
+    for spelling in (word, word.title(), word.upper())
+}
+# Narrower than YAML's numbers, so that ids such as 007, 0x1F and +4179 stay as they were typed.
+NUMBER = re.compile(r"-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+NOT_FINITE = re.compile(r"[+-]?\.(?:inf|nan)", re.IGNORECASE)
+QUOTE_TEMPLATE = 'Put a value with {{ }} in quotes, as in "{{ amount }}".'
+
+
+def dotted(path: Path) -> str:
+    return ".".join(map(str, path))
+
+
+def walk(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """A JSON value and everything in it, each with its path."""
+    yield path, value
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from walk(item, (*path, key))
+
+
+@dataclass(frozen=True)
+class Document:
+    data: dict[str, Any]
+    lines: dict[Path, int]
+    # How each unquoted number, boolean and null was typed, for the places where text is wanted.
+    spellings: dict[Path, str] = field(default_factory=dict)
+
+    def line(self, path: Path) -> int | None:
+        prefixes = (path[:length] for length in range(len(path), -1, -1))
+        return next((self.lines[prefix] for prefix in prefixes if prefix in self.lines), None)
+
+    def problem(self, path: Path, message: str) -> Problem:
+        return Problem(dotted(path), message, self.line(path))
+
+    def as_text(self, path: Path, value: Any) -> Any:
+        """A number or boolean as it was typed. Any other value is left alone."""
+        if isinstance(value, int | float):
+            return self.spellings.get(path, str(value).lower())
+        return value
+
+
+def yaml_text(source: str | bytes) -> str:
+    try:
+        reader = Reader(source)
+    except ReaderError as error:
+        before = source[: error.position]
+        line = 1 + (before.count("\n") if isinstance(before, str) else before.count(b"\n"))
+        if error.encoding == "unicode":
+            cause = f"The character U+{error.character:04X} is not allowed. Remove it, or save"
+        else:
+            cause = f"This is not {error.encoding.upper()} text. Save"
+        raise InvalidScheme([Problem("", f"{cause} the file as UTF-8.", line)]) from None
+    return str(reader.buffer).removesuffix("\0").removeprefix("\ufeff")
+
+
+def read_yaml(source: str | bytes) -> Document:
+    """Reads YAML 1.2, and so JSON. Raises InvalidScheme."""
+    text = yaml_text(source)
+    composer = Composer(YAML(typ="safe", pure=True).parse(text))
+    try:
+        data = composer.document()
+    except MarkedYAMLError as error:
+        composer.problems.append(_syntax_problem(error, text))
+    except (AssertionError, ValueError, OverflowError):
+        # How the parser refuses an unknown %YAML version, and an escape past the end of Unicode.
+        message = "A %YAML version or a \\U escape from here on is not valid. Remove it."
+        composer.problems.append(Problem("", message, composer.line))
+    if composer.problems:
+        raise InvalidScheme(composer.problems)
+    return Document(data, composer.lines, composer.spellings)
+
+
+def _syntax_problem(error: MarkedYAMLError, text: str) -> Problem:
+    # An unclosed quote or a missing colon is noticed only further down.
+    began_earlier = error.context_mark and "while scanning a" in (error.context or "")
+    index = (error.context_mark if began_earlier else error.problem_mark).line
+    line = "".join(text.split("\n")[index : index + 1])
+    if "\t" in line:
+        remedy = "Replace the tabs on this line with spaces."
+    elif "{{" in line:
+        remedy = QUOTE_TEMPLATE
+    elif "flow" in (error.context or "") and error.context_mark:
+        remedy = f"Check the commas, quotes and brackets from line {error.context_mark.line + 1}."
+    else:
+        remedy = (
+            "Check the indentation, and put in quotes a value that holds ': ' "
+            "or starts with a sign such as @, * or a quote."
+        )
+    cause = ", ".join(filter(None, [error.context, error.problem]))
+    return Problem("", f"This is not valid YAML or JSON: {cause}. {remedy}", index + 1)
+
+
+class Composer:
+    """Builds data from the parser's events. The library's own builder has no bounds."""
+
+    def __init__(self, stream: Iterator[Any]) -> None:
+        self.stream = stream
+        self.line = 1
+        self.lines: dict[Path, int] = {}
+        self.spellings: dict[Path, str] = {}
+        self.problems: list[Problem] = []
+        self.anchors: dict[str, tuple[Path, Any]] = {}
+        self.repeated = 0
+
+    def document(self) -> dict[str, Any]:
+        self.next()
+        empty = isinstance(self.next(), events.StreamEndEvent)
+        data = None if empty else self.value(self.next(), ())
+        if not isinstance(data, dict):
+            found = "is empty" if data is None else "is not a mapping"
+            raise self.refusal((), f"The file {found}. It should hold lines of `key: value`.")
+        self.next()
+        while isinstance(self.next(), events.DocumentStartEvent):
+            if self.value(self.next(), ()) is not None:
+                raise self.refusal((), "A second document starts here. Give it a file of its own.")
+            self.next()
+        return data
+
+    def next(self) -> Any:
+        event = next(self.stream)
+        self.line = event.start_mark.line + 1
+        return event
+
+    def complain(self, path: Path, message: str) -> None:
+        self.problems.append(Problem(dotted(path), message, self.line))
+
+    def refusal(self, path: Path, message: str) -> InvalidScheme:
+        self.complain(path, message)
+        return InvalidScheme(self.problems)
+
+    def check_depth(self, path: Path) -> None:
+        if len(path) > DEEPEST:
+            raise self.refusal(path[:4], f"This is nested more than {DEEPEST} deep. Flatten it.")
+
+    def value(self, event: Any, path: Path) -> Any:
+        self.check_depth(path)
+        self.lines.setdefault(path, self.line)
+        if isinstance(event, events.AliasEvent):
+            if event.anchor not in self.anchors:
+                hint = "Define it above, or put the value in quotes."
+                raise self.refusal(path, f"No anchor &{event.anchor} is complete here. {hint}")
+            return self.repeat(*self.anchors[event.anchor], path)
+        if event.tag not in (None, "tag:yaml.org,2002:str"):
+            self.complain(path, "YAML reads a leading ! as a tag. Put the whole value in quotes.")
+        if isinstance(event, events.ScalarEvent):
+            value = self.scalar(event, path)
+        elif isinstance(event, events.MappingStartEvent):
+            value = self.mapping(path)
+        else:
+            value = []
+            while not isinstance(item := self.next(), events.SequenceEndEvent):
+                value.append(self.value(item, (*path, len(value))))
+        if event.anchor:
+            self.anchors[event.anchor] = path, value
+        return value
+
+    def repeat(self, origin: Path, value: Any, path: Path) -> Any:
+        self.check_depth(path)
+        self.repeated += 1 + len(origin[-1:] and str(origin[-1])) // 32
+        self.repeated += len(value) // 32 if isinstance(value, str) else 0
+        if self.repeated > MOST_REPEATED:
+            message = f"Aliases repeat more than {MOST_REPEATED:,} values. Use fewer of them."
+            raise self.refusal(path[:4], message)
+        if isinstance(value, dict):
+            return {k: self.repeat((*origin, k), v, (*path, k)) for k, v in value.items()}
+        if isinstance(value, list):
+            return [self.repeat((*origin, n), v, (*path, n)) for n, v in enumerate(value)]
+        if origin in self.spellings:
+            self.spellings[path] = self.spellings[origin]
+        return value
+
+    def mapping(self, path: Path) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        while not isinstance(event := self.next(), events.MappingEndEvent):
+            if not isinstance(event, events.ScalarEvent):
+                raise self.refusal(path, f"A key must be text. {QUOTE_TEMPLATE}")
+            key = self.text(event, path)
+            here = (*path, key)
+            if key in own:
+                first = self.lines[here]
+                self.complain(here, f"'{key}' is already given on line {first}. Keep one of them.")
+            self.lines[here] = self.line
+            value = self.value(self.next(), here)
+            if key == "<<" and not event.style:
+                merged = self.merge(value, here) | merged
+            else:
+                own[key] = value
+        for key in merged.keys() - own.keys():
+            merged[key] = self.repeat(*merged[key], (*path, key))
+        return merged | own
+
+    def merge(self, value: Any, path: Path) -> dict[str, tuple[Path, Any]]:
+        """The entries that `<<` brings in, each with where it stands. The earliest wins."""
+        sources = [(path, value)]
+        if isinstance(value, list):
+            sources = [((*path, n), item) for n, item in enumerate(value)]
+        entries: dict[str, tuple[Path, Any]] = {}
+        for origin, source in sources:
+            if not isinstance(source, dict):
+                raise self.refusal(path, "<< takes a mapping, or a list of mappings.")
+            for key, item in source.items():
+                entries.setdefault(key, ((*origin, key), item))
+        return entries
+
+    def text(self, event: Any, path: Path) -> str:
+        text: str = event.value
+        if event.style != '"':
+            return text
+        # JSON escapes a character past U+FFFF as two halves, which the parser leaves apart.
+        with suppress(UnicodeError):
+            if "\0" not in text:
+                return text.encode("utf-16", "surrogatepass").decode("utf-16")
+        self.complain(path, "Text cannot hold NUL or half of a surrogate pair. Remove the escape.")
+        return ""
+
+    def scalar(self, event: Any, path: Path) -> Any:
+        text = self.text(event, path)
+        if event.style or event.tag:
+            return text
+        if text in CONSTANTS:
+            self.spellings[path] = text
+            return CONSTANTS[text]
+        if NOT_FINITE.fullmatch(text):
+            self.complain(path, f"{text} is not a finite number. If it is text, put it in quotes.")
+        # An id such as 12e4567 only looks like a number. Where one is wanted, text is refused.
+        elif NUMBER.fullmatch(text) and math.isfinite(float(text)):
+            self.spellings[path] = text
+            return int(text) if text.lstrip("-").isdigit() else float(text)
+        return text
+
+
+def to_yaml(data: dict[str, Any]) -> str:
+    """YAML as a person would lay it out: what is short stands on one line."""
+    yaml = YAML()
+    yaml.width = 1_000_000
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    sections = []
+    for key, value in data.items():
+        yaml.dump(CommentedMap({_styled(key, 0): _styled(value, 0, key)}), out := StringIO())
+        sections.append(("\n" if isinstance(value, dict) and sections else "") + out.getvalue())
+    return "".join(sections)
+
+
+def _styled(value: Any, depth: int, key: str = "") -> Any:
+    if isinstance(value, str):
+        plain = re.fullmatch(r"[^\W\d][\w .<>=()/+*-]*(?<! )|/[\w/-]+|[0-9]+[a-df-z]+", value)
+        return value if plain and value not in CONSTANTS else DoubleQuotedScalarString(value)
+    styled: Any
+    if isinstance(value, dict):
+        styled = CommentedMap({_styled(k, 0): _styled(v, depth + 1, k) for k, v in value.items()})
+        inline = depth > 0 and not {"transitions", "task", "actions"} & value.keys()
+    elif isinstance(value, list):
+        styled = CommentedSeq([_styled(item, depth + 2) for item in value])
+        inline = not any(isinstance(item, dict | list) for item in value)
+    else:
+        return value
+    if inline and key != "task" and 2 * depth + len(key) + len(repr(value)) <= WIDTH + 10:
+        styled.fa.set_flow_style()
+    return styled
