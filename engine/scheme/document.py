@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from io import StringIO
@@ -57,6 +57,11 @@ class Document:
 
     def problem(self, path: Path, message: str) -> Problem:
         return Problem(dotted(path), message, self.line(path))
+
+    def problems(self, faults: Iterable[tuple[Path, str]]) -> list[Problem]:
+        """In the order of the file."""
+        found = dict.fromkeys(self.problem(*fault) for fault in faults)
+        return sorted(found, key=lambda problem: problem.line or 0)
 
     def as_text(self, path: Path, value: Any) -> Any:
         """A number or boolean as it was typed. Any other value is left alone."""

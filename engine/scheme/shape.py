@@ -28,6 +28,12 @@ WANTED = {
     "list_type": "a list, such as [a, b]",
     "dict_type": "a mapping of `key: value`",
     "model_type": "a mapping of `key: value`",
+    "Who": "an actor, a list of actors, or {all: [...]}",
+    "Condition": "an expression",
+    "Input": "'required', 'optional', or a mapping with `required` and `default`",
+    "Fork": "true, or a mapping of `key: value`",
+    "Names": "{only: [...]} or {except: [...]}",
+    "Actor": "a mapping such as {rule: group, value: finance}",
 }
 
 
@@ -57,7 +63,7 @@ class Shape:
 
     @property
     def problems(self) -> list[Problem]:
-        return [self.document.problem(path, message) for path, message in self.faults.items()]
+        return self.document.problems(self.faults.items())
 
     def build(self, model: type[Model]) -> Model | None:
         try:
@@ -92,7 +98,7 @@ class Shape:
             return [self._settle(item, item_type, (*path, n)) for n, item in enumerate(value)]
         if container is dict and isinstance(value, dict):
             item_type = get_args(wanted)[1]
-            if item_type is Any and "attributes" not in path[-1:]:
+            if item_type is Any and (path[0] == "parameters" or path[-1] == "input_schema"):
                 return self._settle_schema(value, path)
             return {key: self._settle(item, item_type, (*path, key)) for key, item in value.items()}
         if wanted in (str, Who, Option, Action) or container is Literal:
@@ -160,6 +166,6 @@ def _message(error: Mapping[str, Any]) -> str:
         case "string_pattern_mismatch":
             return f"{shown} must be up to 64 small letters, digits, _ or -, a letter first."
         case wrong if wrong in WANTED:
-            return f"Write {WANTED[wrong]}, not {shown}."
+            return f"Write {WANTED.get(context.get('class_name'), WANTED[wrong])}, not {shown}."
         case _:
             return f"{error['msg'].replace('Input', 'This', 1)}."

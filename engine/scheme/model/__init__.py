@@ -1,0 +1,82 @@
+"""The one scheme model. Every format is read into it, and the runtime knows nothing else.
+
+Expressions and templates stay text here; `expressions` compiles each once.
+"""
+
+from paraph.engine.scheme.model.activity import (
+    Action,
+    Activity,
+    Classifier,
+    Fork,
+    Job,
+    Names,
+    Read,
+    Retry,
+    Transition,
+)
+from paraph.engine.scheme.model.base import (
+    ANYONE,
+    BUILT_IN_RULES,
+    COSMETIC,
+    RESERVED_NAMES,
+    STARTER,
+    TEMPORARY,
+    UNSATISFIED,
+    Condition,
+    Expression,
+    JsonSchema,
+    Node,
+    Template,
+    Who,
+)
+from paraph.engine.scheme.model.scheme import (
+    Actor,
+    Command,
+    HistorySettings,
+    InboxSettings,
+    Input,
+    Localization,
+    OnChange,
+    Rule,
+    Scheme,
+)
+from paraph.engine.scheme.model.task import DEFAULT_OPTIONS, TASK_TYPE, ForEach, Option, Task
+
+__all__ = [
+    "ANYONE",
+    "BUILT_IN_RULES",
+    "COSMETIC",
+    "DEFAULT_OPTIONS",
+    "RESERVED_NAMES",
+    "STARTER",
+    "TASK_TYPE",
+    "TEMPORARY",
+    "UNSATISFIED",
+    "Action",
+    "Activity",
+    "Actor",
+    "Classifier",
+    "Command",
+    "Condition",
+    "Expression",
+    "ForEach",
+    "Fork",
+    "HistorySettings",
+    "InboxSettings",
+    "Input",
+    "Job",
+    "JsonSchema",
+    "Localization",
+    "Names",
+    "Node",
+    "OnChange",
+    "Option",
+    "Read",
+    "Retry",
+    "Rule",
+    "Scheme",
+    "Task",
+    "Template",
+    "Transition",
+    "Who",
+]
