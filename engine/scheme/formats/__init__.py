@@ -1,0 +1,1 @@
+"""Readers that turn other products' schemes into Paraph documents."""

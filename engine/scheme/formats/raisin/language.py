@@ -1,0 +1,109 @@
+"""A flow's templates and conditions, in Paraph's words."""
+
+import re
+from typing import Any
+
+from paraph.engine.scheme.expressions import escape, quote
+from paraph.engine.scheme.expressions.syntax import STRING
+from paraph.engine.scheme.formats.drafts import embed
+from paraph.engine.scheme.formats.raisin.fields import Fields
+
+MARKER = re.compile(
+    rf"""\{{\{{((?:{STRING}|[^{{}}"'])*+)\}}\}}|\$\{{((?:{STRING}|[^{{}}"'])*+)\}}"""
+)
+# A step's output, a string, a member, a function or a number, and last, a bare name.
+WORD = re.compile(
+    rf"""steps(?:\.(?P<step>\w+)|\[["'](?P<quoted>[^"'\]]*)["']\])|{STRING}|\.\s*\w+|\w+\(|\d\w*"""
+    r"|(?P<name>\w+)"
+)
+TOKEN = re.compile(rf"{STRING}|\|\||&&|[<>=!]=|\w+|\s+|.", re.DOTALL)
+KNOWN_WORDS = {"input", "steps", "error", "__human_response", "true", "false", "null", "in"}
+COMPARISONS = {"==", "!=", "<", "<=", ">", ">="}
+BOOLEAN = re.compile(r"true|false|[\w.]+\.(contains|startsWith|endsWith|is(Not)?Empty)\([^()]*\)")
+DEEPEST = 32
+
+
+class Language:
+    def __init__(self) -> None:
+        self.variables: dict[str, str] = {}  # a loop's names, and the parameters that hold them
+        # What stands for `steps.<id>` of a node that is neither task nor job. None is refused.
+        self.outputs: dict[str, str | None] = {}
+
+    def template(self, fields: Fields, key: str, default: Any = None) -> Any:
+        def convert(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {name: convert(item) for name, item in value.items()}
+            if isinstance(value, list):
+                return [convert(item) for item in value]
+            return self._text(value, fields, key) if isinstance(value, str) else value
+
+        return convert(fields.take(key, default=default))
+
+    def expression(self, fields: Fields, key: str) -> str:
+        """An expression, which flows write with or without a template's markers."""
+        if not isinstance(fields.unread.get(key, ""), str):
+            return quote(fields.take(key))
+        source = fields.need(key).strip()
+        if whole := MARKER.fullmatch(source):
+            source = whole[1] or whole[2] or ""
+        return self._rename(source, fields, key)
+
+    def condition(self, fields: Fields, key: str) -> str:
+        return _boolean(TOKEN.findall(self.expression(fields, key)))
+
+    def _text(self, text: str, fields: Fields, key: str) -> str:
+        if MARKER.fullmatch(text.strip()):
+            text = text.strip()
+        parts, position = [], 0
+        for marker in MARKER.finditer(text):
+            literal = text[position : marker.start()]
+            parts.append(embed(quote(literal)) if literal.endswith("{") else escape(literal))
+            parts.append(embed(self._rename(marker[1] or marker[2] or "", fields, key)))
+            position = marker.end()
+        return "".join([*parts, escape(text[position:])])
+
+    def _rename(self, source: str, fields: Fields, key: str) -> str:
+        def rename(word: re.Match[str]) -> str:
+            step, name = word["step"] or word["quoted"], word["name"]
+            if step in self.outputs:
+                if self.outputs[step] is None:
+                    fields.refuse(key, f"'{step}' has no output here. Read a task's or function's.")
+                return self.outputs[step] or word[0]
+            if name and name not in self.variables and name not in KNOWN_WORDS:
+                # A flow's bare names come from any earlier output. Here the starter would set them.
+                fields.refuse(
+                    key,
+                    f"The name '{name}' cannot be converted. "
+                    f"Say where it comes from, as in input.{name} or steps.<id>.{name}.",
+                )
+            return self.variables.get(name, word[0])
+
+        return WORD.sub(rename, source).strip()
+
+
+def _boolean(tokens: list[str], depth: int = 0) -> str:
+    """Flows take any value as true or false, also under `&&`, `||` and `!`. Paraph does not."""
+    text = "".join(tokens).strip()
+    outermost, level = [], 0
+    for index, token in enumerate(tokens):
+        level -= token in (")", "]")
+        if level == 0 and not token.isspace():
+            outermost.append(index)
+        level += token in ("(", "[")
+    shape = [tokens[index] for index in outermost]
+    if depth > DEEPEST or not shape or BOOLEAN.fullmatch(text):
+        return text
+    if "?" in shape:
+        return f"truthy({text})"
+    for operator in "||", "&&":
+        if cuts := [index for index in outermost if tokens[index] == operator]:
+            spans = zip([-1, *cuts], [*cuts, len(tokens)], strict=True)
+            operands = (_boolean(tokens[start + 1 : end], depth + 1) for start, end in spans)
+            return f" {operator} ".join(operands)
+    if COMPARISONS.intersection(shape):
+        return text
+    if shape[0] == "!":
+        return "!" + _boolean(tokens[outermost[0] + 1 :], depth + 1)
+    if shape == ["(", ")"]:
+        return f"({_boolean(tokens[outermost[0] + 1 : outermost[1]], depth + 1)})"
+    return f"truthy({text})"

@@ -1,0 +1,109 @@
+"""Parameters: their types and values, and how expressions name them."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from paraph.engine.scheme.expressions.syntax import STRING
+from paraph.engine.scheme.formats.drafts import Block, member
+from paraph.engine.scheme.formats.wfe.elements import Element
+from paraph.engine.scheme.model import TEMPORARY
+
+JSON_TYPES = {
+    name: json_type
+    for json_type, names in {
+        "string": "string char character guid uuid datetime datetimeoffset localdatetime",
+        "integer": "byte sbyte short int integer long biginteger int16 int32 int64 "
+        "uint16 uint32 uint64",
+        "number": "single float double decimal bigdecimal",
+        "boolean": "bool boolean",
+    }.items()
+    for name in names.split()
+}
+SYSTEM_PARAMETERS = {
+    "ProcessId": "process.id",
+    "RootProcessId": "process.id",
+    "SchemeCode": "process.scheme",
+    "CurrentActivity": "process.activity",
+    "CurrentActivityName": "process.activity",
+    "CurrentState": "process.state",
+    "PreviousActivity": "process.previous_activity",
+    "PreviousActivityName": "process.previous_activity",
+    "CurrentCommand": "process.command",
+    "IdentityId": "process.identity_id",
+    "ImpersonatedIdentityId": "process.impersonated_identity_id",
+}
+NUMBER = re.compile(r"-?\d{1,18}(\.\d+)?")
+# A string literal, which is left alone, or `@Name`, or `@(Name.Member)`.
+REFERENCE = re.compile(rf"{STRING}|@(\w+)|@\(([^()]+)\)")
+NUMBER_AFTER = re.compile(r"\s*[-+*/%<>=!]+\s*-?\d")
+NUMBER_BEFORE = re.compile(r"(?<![\w.])[\d.]+\s*[-+*/%<>=!]+\s*$")
+
+
+def json_or_text(text: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        value = json.loads(text)
+        json.dumps(value, allow_nan=False)  # Python reads NaN and Infinity, which JSON lacks.
+        return value
+    return text
+
+
+class Parameters:
+    def __init__(self, process: Element) -> None:
+        self.declared: dict[str, Block] = {}
+        # Those to which SetParameter gives a number as text.
+        self.numerals: set[str] = set()
+        for name, element in process.by_name("Parameters", "Parameter").items():
+            purpose = element.choice("Purpose", ("Temporary", "Persistence", "System"), "Temporary")
+            if purpose != "System":
+                self._declare(name, element, temporary=purpose == "Temporary")
+
+    def _declare(self, name: str, element: Element, *, temporary: bool) -> None:
+        schema = self.declared[name] = Block(element.line)
+        # `System.Int32, mscorlib, Version=4.0.0.0`, `java.lang.Long` and `Int32?` all occur.
+        type_name = (element.get("Type") or "").partition(",")[0].rpartition(".")[2]
+        schema.put("type", JSON_TYPES.get(type_name.strip(" ?").lower()))
+        if initial := element.get("InitialValue"):
+            schema["default"] = self.value(name, initial)
+        elif not temporary:
+            schema["default"] = None
+        schema.put(TEMPORARY, temporary, default=False)
+        if isinstance(schema.get("default"), dict | list):
+            schema.pop("type", None)  # Hosts keep JSON in parameters that they declare as String.
+
+    def type_of(self, name: str) -> str | None:
+        return self.declared[name].get("type") if name in self.declared else None
+
+    def value(self, name: str, text: str) -> Any:
+        """What the text of an initial or default value means for this parameter."""
+        json_type = self.type_of(name)
+        value = json_or_text(text.lower() if json_type == "boolean" else text)
+        return text if json_type == "string" and isinstance(value, int | float) else value
+
+    def reference(self, name: str, *, root: bool = False) -> str:
+        """An expression that is null, and no error, while the parameter is not set."""
+        if root:
+            return member("process.parameters", name)
+        if name in self.declared:
+            return f"@{name}" if name.isascii() and name.isidentifier() else _in_parameters(name)
+        return SYSTEM_PARAMETERS.get(name) or _in_parameters(name)
+
+    def expression(self, source: str) -> str:
+        def rewrite(match: re.Match[str]) -> str:
+            if not (path := match[1] or match[2]):
+                return match[0]
+            name, dot, members = (path, "", "") if path in self.declared else path.partition(".")
+            reference = self.reference(name) + dot + members
+            if name in self.numerals and (
+                NUMBER_AFTER.match(source, match.end())
+                or NUMBER_BEFORE.search(source, max(match.start() - 40, 0), match.start())
+            ):
+                return f"number({reference})"
+            return reference
+
+        return REFERENCE.sub(rewrite, source).strip()
+
+
+def _in_parameters(name: str) -> str:
+    return member("parameters", name)

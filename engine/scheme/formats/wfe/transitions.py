@@ -1,0 +1,154 @@
+"""Transitions: their triggers, restrictions and conditions, and the order of choice."""
+
+from typing import Any
+
+from paraph.engine.errors import did_you_mean
+from paraph.engine.scheme.expressions import escape
+from paraph.engine.scheme.formats.drafts import Block
+from paraph.engine.scheme.formats.wfe.calls import Calls
+from paraph.engine.scheme.formats.wfe.elements import Element
+from paraph.engine.scheme.formats.wfe.subprocesses import nesting, subprocess_keys
+from paraph.engine.scheme.formats.wfe.timers import read_timer
+from paraph.engine.scheme.model import ANYONE, STARTER
+
+CLASSIFIERS = {"Direct": "direct", "Reverse": "reverse", "NotSpecified": "not_specified"}
+ALWAYS, CONDITIONAL, OTHERWISE = range(3)
+RANKS = {"Always": ALWAYS, "Action": CONDITIONAL, "Expression": CONDITIONAL, "Otherwise": OTHERWISE}
+
+
+class Transitions:
+    """Converts each activity's transitions, and gathers the actors and commands that they use."""
+
+    def __init__(self, process: Element, activities: list[str], calls: Calls) -> None:
+        self.calls = calls
+        self.declared_actors = process.by_name("Actors", "Actor")
+        self.timers = process.by_name("Timers", "Timer")
+        self.actors: dict[str, Block] = {}
+        self.commands: set[str] = set()
+        self.leaving: dict[str, list[Element]] = {name: [] for name in activities}
+        for transition in process.all("Transitions", "Transition"):
+            ends = [transition.need("From"), transition.need("To")]
+            if unknown := [end for end in ends if end not in self.leaving]:
+                for end in filter(None, unknown):
+                    transition.refuse(f"No activity is '{end}'.{did_you_mean(end, activities)}")
+            else:
+                self.leaving[ends[0]].append(transition)
+        self.depths = nesting(self.leaving)
+
+    def out_of(self, activity: str) -> list[Block]:
+        """In the order that makes the first whose condition holds the right one."""
+        elements = sorted(self.leaving[activity], key=_rank)
+        takes_votes = any(
+            element.get("To") == activity and "command" in self._trigger(element)
+            for element in elements
+        )
+        transitions = [self._convert(element, activity, takes_votes) for element in elements]
+        forks = [pair for pair in zip(elements, transitions, strict=True) if "fork" in pair[1]]
+        others = [fork for element, fork in forks if _rank(element) != OTHERWISE]
+        for element, fork in forks:
+            if _rank(element) == OTHERWISE:
+                _start_only_alone(element, fork, others)
+        return transitions
+
+    def _convert(self, element: Element, activity: str, takes_votes: bool) -> Block:
+        transition = Block(element.line, self._trigger(element))
+        is_command = "command" in transition
+        transition.put("allow", self._who(element, "Allow") or (ANYONE if is_command else None))
+        transition.put("restrict", self._who(element, "Restrict"))
+        tests = [
+            self._condition(condition, activity, takes_votes and not is_command)
+            for condition in element.all("Conditions", "Condition")
+            if _condition_rank(condition) == CONDITIONAL
+        ]
+        if tests:
+            joined = {_concatenation(element, "Conditions"): tests}
+            line = element.all("Conditions", "Condition")[0].line
+            transition.put("if", tests[0] if len(tests) == 1 else joined, line)
+        target = transition["to"] = element.need("To")
+        classifier = CLASSIFIERS[element.choice("Classifier", CLASSIFIERS, "NotSpecified")]
+        transition.put("classifier", classifier, default="direct")
+        transition.update(subprocess_keys(element, self.depths[activity], self.depths[target]))
+        return transition
+
+    def _trigger(self, transition: Element) -> dict[str, Any]:
+        triggers = transition.all("Triggers", "Trigger")
+        if len(triggers) != 1:
+            transition.refuse(f"A transition needs one Trigger, and this has {len(triggers)}.")
+            return {}
+        trigger = triggers[0]
+        match trigger.choice("Type", ("Auto", "Command", "Timer")):
+            case "Command":
+                self.commands.add(name := trigger.need("NameRef"))
+                return {"command": name}
+            case "Timer":
+                if (name := trigger.need("NameRef")) in self.timers:
+                    return read_timer(self.timers[name], self.calls.parameters)
+                trigger.refuse(f"No timer has this name.{did_you_mean(name, self.timers)}")
+        return {}
+
+    def _who(self, transition: Element, kind: str) -> Any:
+        actors = [
+            self._actor(restriction)
+            for restriction in transition.all("Restrictions", "Restriction")
+            if restriction.choice("Type", ("Allow", "Restrict")) == kind
+        ]
+        if len(actors) < 2:
+            return actors[0] if actors else None
+        return {"all": actors} if _concatenation(transition, kind) == "all" else actors
+
+    def _actor(self, restriction: Element) -> str:
+        name = restriction.need("NameRef")
+        actor = Block(restriction.line, {"rule": name})
+        if declared := self.declared_actors.get(name):
+            actor = Block(declared.line, {"rule": declared.need("Rule")})
+            actor.put("value", escape(declared.get("Value")))
+        if actor["rule"] == "CheckRole" and "CheckRole" not in self.calls.own_code:
+            actor["rule"] = "group"
+        if name in (ANYONE, STARTER) or name.startswith("/"):  # These mean something else here.
+            name = f"actor {name}"
+        self.actors.setdefault(name, actor)
+        return name
+
+    def _condition(self, element: Element, activity: str, counts_votes: bool) -> str | Block:
+        test: str | Block
+        if element.choice("Type", RANKS) == "Expression":
+            test = self.calls.parameters.expression(element.need("Expression"))
+        else:
+            test = self.calls.condition(element, activity, counts_votes=counts_votes)
+        if element.flag("ConditionInversion"):
+            test = f"!({test})" if isinstance(test, str) else Block(element.line, {"not": test})
+        if element.get("ResultOnPreExecution"):
+            test = Block(element.line, {"expression": test} if isinstance(test, str) else test)
+            test["predict"] = element.flag("ResultOnPreExecution")
+        return test
+
+
+def _concatenation(transition: Element, subject: str) -> str:
+    joining = transition.choice(f"{subject}ConcatenationType", ("And", "Or"), "And")
+    return "all" if joining == "And" else "any"
+
+
+def _condition_rank(condition: Element) -> int:
+    return RANKS.get(condition.choice("Type", RANKS), ALWAYS)
+
+
+def _rank(transition: Element) -> int:
+    ranks = set(map(_condition_rank, transition.all("Conditions", "Condition")))
+    if len(ranks) > 1:
+        transition.refuse("Always and Otherwise cannot be joined with another condition.")
+    return max(ranks, default=ALWAYS)
+
+
+def _start_only_alone(element: Element, otherwise: Block, forks: list[Block]) -> None:
+    """Every fork whose condition holds starts, so Otherwise has to deny the others' conditions."""
+
+    def same(fork: Block, *keys: str) -> bool:
+        return all(fork.get(key) == otherwise.get(key) for key in keys)
+
+    rivals = [fork for fork in forks if same(fork, "command", "timer")]
+    if "command" in otherwise and not all(same(fork, "allow", "restrict") for fork in rivals):
+        element.refuse(
+            "An Otherwise fork needs the same restrictions as its command's other forks."
+        )
+    if tests := [fork.get("if", "true") for fork in rivals]:
+        otherwise["if"] = {"not": tests[0] if len(tests) == 1 else {"any": tests}}
