@@ -5,22 +5,19 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from io import StringIO
 from typing import Any
 
 from ruamel.yaml import YAML, events
-from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import Reader, ReaderError
-from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from paraph.engine.errors import InvalidScheme, Problem
+from paraph.engine.scheme.layout import to_yaml as to_yaml
 
 Path = tuple[str | int, ...]
 
 DEEPEST = 64
 MOST_REPEATED = 100_000  # values that aliases may add to a file
-WIDTH = 100
 CONSTANTS = {
     spelling: value
     for word, value in {"true": True, "false": False, "null": None, "~": None, "": None}.items()
@@ -187,8 +184,8 @@ class Composer:
 
     def repeat(self, origin: Path, value: Any, path: Path) -> Any:
         self.check_depth(path)
-        self.repeated += 1 + len(origin[-1:] and str(origin[-1])) // 32
-        self.repeated += len(value) // 32 if isinstance(value, str) else 0
+        characters = len(str(path[-1])) + (len(value) if isinstance(value, str) else 0)
+        self.repeated += 1 + characters // 32
         if self.repeated > MOST_REPEATED:
             message = f"Aliases repeat more than {MOST_REPEATED:,} values. Use fewer of them."
             raise self.refusal(path[:4], message)
@@ -259,33 +256,3 @@ class Composer:
             self.spellings[path] = text
             return int(text) if text.lstrip("-").isdigit() else float(text)
         return text
-
-
-def to_yaml(data: dict[str, Any]) -> str:
-    """YAML as a person would lay it out: what is short stands on one line."""
-    yaml = YAML()
-    yaml.width = 1_000_000
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    sections = []
-    for key, value in data.items():
-        yaml.dump(CommentedMap({_styled(key, 0): _styled(value, 0, key)}), out := StringIO())
-        sections.append(("\n" if isinstance(value, dict) and sections else "") + out.getvalue())
-    return "".join(sections)
-
-
-def _styled(value: Any, depth: int, key: str = "") -> Any:
-    if isinstance(value, str):
-        plain = re.fullmatch(r"[^\W\d][\w .<>=()/+*-]*(?<! )|/[\w/-]+|[0-9]+[a-df-z]+", value)
-        return value if plain and value not in CONSTANTS else DoubleQuotedScalarString(value)
-    styled: Any
-    if isinstance(value, dict):
-        styled = CommentedMap({_styled(k, 0): _styled(v, depth + 1, k) for k, v in value.items()})
-        inline = depth > 0 and not {"transitions", "task", "actions"} & value.keys()
-    elif isinstance(value, list):
-        styled = CommentedSeq([_styled(item, depth + 2) for item in value])
-        inline = not any(isinstance(item, dict | list) for item in value)
-    else:
-        return value
-    if inline and key != "task" and 2 * depth + len(key) + len(repr(value)) <= WIDTH + 10:
-        styled.fa.set_flow_style()
-    return styled

@@ -6,21 +6,17 @@ from typing import Any
 
 from paraph.engine.errors import InvalidScheme, LimitExceeded, Problem
 from paraph.engine.limits import Limits
+from paraph.engine.scheme.checks import KnownNames, check, check_rules
+from paraph.engine.scheme.checks.salvage import errors_beside
 from paraph.engine.scheme.document import Document, read_yaml, yaml_text
+from paraph.engine.scheme.formats.raisin import is_flow, read_flow
+from paraph.engine.scheme.formats.wfe import is_xml, read_xml, xml_text
 from paraph.engine.scheme.model import Node, Rule, Scheme
 from paraph.engine.scheme.shape import Shape
 
+__all__ = ["KnownNames", "LoadedScheme", "load_rules", "load_scheme", "scheme_files"]
+
 SUFFIXES = frozenset({".yaml", ".yml", ".json", ".xml"})
-
-
-@dataclass(frozen=True)
-class KnownNames:
-    """What plugins and the operator's global rules supply."""
-
-    rules: frozenset[str] = frozenset()
-    conditions: frozenset[str] = frozenset()
-    actions: frozenset[str] = frozenset()
-    jobs: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -52,20 +48,27 @@ def load_scheme(
     if chosen := name or own_name or fallback_name:
         shape.data = {"name": chosen, **shape.data}
     scheme = shape.build(Scheme)
-    if scheme is None or shape.faults:
-        raise InvalidScheme(shape.problems)
-    return LoadedScheme(scheme, shape.data, text, [])
+    if scheme is None:
+        errors = errors_beside(shape.misfits, shape.data, known, limits)
+        raise InvalidScheme(document.problems([*shape.faults.items(), *errors]))
+    review = check(scheme, known, limits)
+    if errors := [*shape.faults.items(), *review.errors]:
+        raise InvalidScheme(document.problems(errors))
+    return LoadedScheme(scheme, shape.data, text, document.problems(review.warnings))
 
 
 def _read(source: str | bytes) -> tuple[Document, str]:
-    text = yaml_text(source)
-    return read_yaml(text), text
+    if is_xml(source):
+        return read_xml(source), xml_text(source)
+    document = read_yaml(text := yaml_text(source))
+    return read_flow(document) if is_flow(document) else document, text
 
 
 def load_rules(source: str | bytes) -> dict[str, Rule]:
     """The operator's global rules. Raises InvalidScheme."""
     shape = Shape(read_yaml(source), RulesFile)
-    file = shape.build(RulesFile)
+    if file := shape.build(RulesFile):
+        shape.faults |= check_rules(file.rules)
     if file is None or shape.faults:
         raise InvalidScheme(shape.problems)
     return file.rules

@@ -1,21 +1,23 @@
 """Fits a document to a model, and says in the author's terms where it does not fit."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
 from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
-from paraph.engine.errors import Problem, did_you_mean
-from paraph.engine.scheme.document import Document, Path
+from paraph.engine.errors import InvalidScheme, Problem, did_you_mean
+from paraph.engine.scheme.document import DEEPEST, Document, Path, walk
 from paraph.engine.scheme.expressions.values import excerpt, kind
-from paraph.engine.scheme.model import BUILT_IN_RULES, Action, Actor, Option, Who
+from paraph.engine.scheme.model import BUILT_IN_RULES, TRIGGERS, Action, Actor, Option, Who
+from paraph.engine.values import UNSTORABLE
 
 Model = TypeVar("Model", bound=BaseModel)
 
 # Left empty, these would quietly let more through than their author meant.
-GUARDS = frozenset({"if", "restrict", "response_condition", "until", "check"})
+GUARDS = {"if", "restrict", "response_condition", "until", "check", *TRIGGERS}
 WANTED = {
     "string_type": "text",
     "bool_type": "true or false",
@@ -59,6 +61,9 @@ class Shape:
     def __init__(self, document: Document, model: type[BaseModel]) -> None:
         self.document = document
         self.faults: dict[Path, str] = {}
+        self.misfits: list[Path] = []  # the faults that kept the model from being built
+        if unstorable := list(_unstorable(document.data)):
+            raise InvalidScheme(document.problems(unstorable))
         self.data: dict[str, Any] = self._settle(document.data, model, ())
 
     @property
@@ -66,11 +71,13 @@ class Shape:
         return self.document.problems(self.faults.items())
 
     def build(self, model: type[Model]) -> Model | None:
+        """With only misspelt keys it still gives a model, so look at `faults` too."""
         try:
             return model.model_validate(self.data)
         except ValidationError as refusal:
             for error in refusal.errors(include_url=False):
-                self.faults.setdefault(self._place(error), _message(error))
+                self.misfits.append(place := self._place(error))
+                self.faults.setdefault(place, _message(error))
             return None
 
     def _place(self, error: Mapping[str, Any]) -> Path:
@@ -121,7 +128,8 @@ class Shape:
             if value is None and key in GUARDS:
                 self.faults[here] = f"`{key}` is empty. Fill it in, or remove it."
             is_id = model is Actor and key == "value" and str(given.get("rule")) in BUILT_IN_RULES
-            settled[key] = self._settle(value, str | None if is_id else keys[key], here)
+            ids = list[str] if isinstance(value, list) else str | None
+            settled[key] = self._settle(value, ids if is_id else keys[key], here)
         return settled
 
     def _settle_schema(self, schema: Any, path: Path) -> Any:
@@ -146,6 +154,18 @@ class Shape:
                 value = self._settle_schema(value, here)
             settled[key] = value
         return settled
+
+
+def _unstorable(data: dict[str, Any]) -> Iterator[tuple[Path, str]]:
+    """A converted file can bring these along in the JSON that it embeds."""
+    for path, value in walk(data):
+        if len(path) > DEEPEST:
+            yield path[:4], f"This is nested more than {DEEPEST} deep. Flatten it."
+            return
+        if any(isinstance(text, str) and UNSTORABLE.search(text) for text in (value, *path[-1:])):
+            yield path[:-1], "Text cannot hold NUL or half of a surrogate pair. Remove it."
+        elif isinstance(value, float) and not math.isfinite(value):
+            yield path, "This is not a finite number. If it is text, put it in quotes."
 
 
 def _message(error: Mapping[str, Any]) -> str:

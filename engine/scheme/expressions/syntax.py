@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from paraph.engine.scheme.expressions.values import Fault, excerpt, finite
+from paraph.engine.values import UNSTORABLE
 
 if TYPE_CHECKING:
     from lark import Lark
@@ -57,7 +58,6 @@ STRING: /"([^"\\]|\\.)*"|'([^'\\]|\\.)*'/s
 %ignore /\s+/
 """
 ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})+|\\.", re.DOTALL)
-UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class Term(NamedTuple):

@@ -4,6 +4,7 @@ Expressions and templates stay text here; `expressions` compiles each once.
 """
 
 from paraph.engine.scheme.model.activity import (
+    TRIGGERS,
     Action,
     Activity,
     Classifier,
@@ -51,6 +52,7 @@ __all__ = [
     "STARTER",
     "TASK_TYPE",
     "TEMPORARY",
+    "TRIGGERS",
     "UNSATISFIED",
     "Action",
     "Activity",

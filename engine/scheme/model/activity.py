@@ -11,6 +11,7 @@ from paraph.engine.scheme.model.base import Condition, Node, Template, Who
 from paraph.engine.scheme.model.task import Task
 
 Classifier = Literal["direct", "reverse", "not_specified"]
+TRIGGERS = ("command", "outcome", "after", "at")
 
 
 class Retry(Node):

@@ -1,0 +1,31 @@
+"""What a scheme of the right shape can still get wrong."""
+
+from paraph.engine.limits import Limits
+from paraph.engine.scheme.checks.activities import check_activity
+from paraph.engine.scheme.checks.advice import advise
+from paraph.engine.scheme.checks.declarations import check_declarations
+from paraph.engine.scheme.checks.review import KnownNames, Review
+from paraph.engine.scheme.document import Path
+from paraph.engine.scheme.model import Activity, Rule, Scheme
+
+__all__ = ["KnownNames", "Review", "check", "check_rules"]
+
+
+def check(scheme: Scheme, known: KnownNames | None, limits: Limits) -> Review:
+    """Warnings come only with no errors, since an error would cause false ones."""
+    review = Review(scheme, known, limits)
+    check_declarations(review)
+    for name, activity in scheme.activities.items():
+        check_activity(review, name, activity)
+    if not review.errors:
+        review.warnings += advise(review)
+    return review
+
+
+def check_rules(rules: dict[str, Rule]) -> list[tuple[Path, str]]:
+    """Global rules serve any scheme, so they may read any parameter and any step."""
+    anywhere = Scheme(name="rules", rules=rules, activities={"Any": Activity()})
+    review = Review(anywhere, None, Limits())
+    review.names |= {"steps": {}}
+    check_declarations(review)
+    return review.errors
