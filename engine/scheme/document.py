@@ -199,7 +199,7 @@ class Composer:
 
     def mapping(self, path: Path) -> dict[str, Any]:
         own: dict[str, Any] = {}
-        merged: dict[str, Any] = {}
+        merged: dict[str, tuple[Path, Any]] = {}
         while not isinstance(event := self.next(), events.MappingEndEvent):
             if not isinstance(event, events.ScalarEvent):
                 raise self.refusal(path, f"A key must be text. {QUOTE_TEMPLATE}")
@@ -214,9 +214,8 @@ class Composer:
                 merged = self.merge(value, here) | merged
             else:
                 own[key] = value
-        for key in merged.keys() - own.keys():
-            merged[key] = self.repeat(*merged[key], (*path, key))
-        return merged | own
+        inherited = {k: self.repeat(*merged[k], (*path, k)) for k in merged if k not in own}
+        return inherited | own
 
     def merge(self, value: Any, path: Path) -> dict[str, tuple[Path, Any]]:
         """The entries that `<<` brings in, each with where it stands. The earliest wins."""

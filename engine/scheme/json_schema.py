@@ -136,9 +136,9 @@ def _slips(path: Path, schema: dict[str, Any]) -> Iterator[tuple[Path, str]]:
             yield (*path, key), f"'{key}' is not a JSON Schema keyword. Did you mean '{meant}'?"
     if (meant := misspelling_of(name := str(schema.get("format")), FORMATS)) and meant != name:
         yield (*path, "format"), f"There is no format '{name}'. Did you mean '{meant}'?"
-    if isinstance(name := schema.get("type"), str) and name not in TYPES:
-        hint = did_you_mean(name, TYPES) or f" The types are {', '.join(TYPES)}."
-        yield (*path, "type"), f"There is no type '{excerpt(name)}'.{hint}"
+    if isinstance(kind := schema.get("type"), str) and kind not in TYPES:
+        hint = did_you_mean(kind, TYPES) or f" The types are {', '.join(TYPES)}."
+        yield (*path, "type"), f"There is no type '{excerpt(kind)}'.{hint}"
     if isinstance(schema.get("required"), bool):
         remedy = "A parameter is required unless it has a `default`."
         yield (*path, "required"), f"`required` lists the fields that an object needs. {remedy}"

@@ -17,7 +17,14 @@ PLAIN = re.compile(r"[^\W\d][\w .<>=()/+*-]*(?<! )|/[\w/-]+|[0-9]+[a-df-z]+")
 
 
 class Spacious(RoundTripEmitter):
-    flow_map_start, flow_map_end = "{ ", " }"
+    """Writes `{ to: Done }` for `{to: Done}`."""
+
+    def write_indicator(self, indicator: Any, *args: Any, **options: Any) -> None:
+        if indicator == "{" and not self.check_empty_mapping():
+            indicator = "{ "
+        elif indicator == "}" and not self.whitespace:
+            indicator = " }"
+        super().write_indicator(indicator, *args, **options)
 
 
 def to_yaml(data: dict[str, Any]) -> str:

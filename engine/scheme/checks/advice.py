@@ -28,8 +28,8 @@ def advise(review: Review) -> Advice:
         if _decides_nothing(name, activity, read):
             remedy = f"Add a transition for each `outcome`, or read `steps.{name}.action`."
             yield (*path, "task"), f"Nothing reads this decision: any answer goes on. {remedy}"
-        if remedy := _why_in_no_inbox(scheme, activity):
-            yield path, f"The commands at '{name}' reach nobody's inbox. {remedy}"
+        if why := _why_in_no_inbox(scheme, activity):
+            yield path, f"The commands at '{name}' reach nobody's inbox. {why}"
     offered = {transition.command for transition in transitions if transition.command}
     for name in scheme.commands:
         if name not in offered:
