@@ -8,6 +8,9 @@ from paraph.engine.errors import InvalidScheme, Problem
 from paraph.engine.scheme.document import Document, Path
 from paraph.engine.scheme.expressions import quote
 
+# A string in an expression. An unclosed one matches too, or each later quote would scan to the end.
+QUOTED = r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?"""
+
 
 class Block(dict[str, Any]):
     """A mapping with the source line of the whole, and of each key that has one of its own."""

@@ -1,22 +1,21 @@
 """A flow's templates and conditions, in Paraph's words."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from paraph.engine.scheme.expressions import escape, quote
-from paraph.engine.scheme.expressions.syntax import STRING
-from paraph.engine.scheme.formats.drafts import embed
+from paraph.engine.scheme.formats.drafts import QUOTED, Block, embed
 from paraph.engine.scheme.formats.raisin.fields import Fields
 
-MARKER = re.compile(
-    rf"""\{{\{{((?:{STRING}|[^{{}}"'])*+)\}}\}}|\$\{{((?:{STRING}|[^{{}}"'])*+)\}}"""
-)
-# A step's output, a string, a member, a function or a number, and last, a bare name.
-WORD = re.compile(
-    rf"""steps(?:\.(?P<step>\w+)|\[["'](?P<quoted>[^"'\]]*)["']\])|{STRING}|\.\s*\w+|\w+\(|\d\w*"""
-    r"|(?P<name>\w+)"
-)
-TOKEN = re.compile(rf"{STRING}|\|\||&&|[<>=!]=|\w+|\s+|.", re.DOTALL)
+INSIDE = rf"""(?:{QUOTED}|(?!\$\{{)[^{{}}"'])*+"""
+# A marker that is never closed is plain text. It matches too, so that it is scanned only once.
+MARKER = re.compile(rf"\{{\{{({INSIDE})(\}}\}})?|\$\{{({INSIDE})(\}})?")
+STEP = r"""steps(?:\.(?P<step>\w+)|\[["'](?P<quoted>[^"'\]]*)["']\])"""
+# A bare name is what is left after outputs, strings, members, functions and numbers.
+WORD = re.compile(rf"{STEP}|{QUOTED}|\.\s*\w+|\w+\(|\d\w*|(?P<name>\w+)")
+TOKEN = re.compile(rf"{QUOTED}|\|\||&&|[<>=!]=|\w+|\s+|.", re.DOTALL)
 KNOWN_WORDS = {"input", "steps", "error", "__human_response", "true", "false", "null", "in"}
 COMPARISONS = {"==", "!=", "<", "<=", ">", ">="}
 BOOLEAN = re.compile(r"true|false|[\w.]+\.(contains|startsWith|endsWith|is(Not)?Empty)\([^()]*\)")
@@ -26,7 +25,7 @@ DEEPEST = 32
 class Language:
     def __init__(self) -> None:
         self.variables: dict[str, str] = {}  # a loop's names, and the parameters that hold them
-        # What stands for `steps.<id>` of a node that is neither task nor job. None is refused.
+        # What stands for each `steps.<id>`. None where nothing can.
         self.outputs: dict[str, str | None] = {}
 
     def template(self, fields: Fields, key: str, default: Any = None) -> Any:
@@ -44,21 +43,28 @@ class Language:
         if not isinstance(fields.unread.get(key, ""), str):
             return quote(fields.take(key))
         source = fields.need(key).strip()
-        if whole := MARKER.fullmatch(source):
-            source = whole[1] or whole[2] or ""
-        return self._rename(source, fields, key)
+        return self._rename(_inside(MARKER.fullmatch(source)) or source, fields, key)
 
     def condition(self, fields: Fields, key: str) -> str:
         return _boolean(TOKEN.findall(self.expression(fields, key)))
 
+    def when(self, fields: Fields, key: str, target: str) -> Block:
+        return Block(fields.line(key), {"if": self.condition(fields, key), "to": target})
+
+    @contextmanager
+    def knowing(self, variables: dict[str, str]) -> Iterator[None]:
+        around, self.variables = self.variables, self.variables | variables
+        yield
+        self.variables = around
+
     def _text(self, text: str, fields: Fields, key: str) -> str:
-        if MARKER.fullmatch(text.strip()):
+        if _inside(MARKER.fullmatch(text.strip())):
             text = text.strip()
         parts, position = [], 0
-        for marker in MARKER.finditer(text):
+        for marker in filter(_inside, MARKER.finditer(text)):
             literal = text[position : marker.start()]
             parts.append(embed(quote(literal)) if literal.endswith("{") else escape(literal))
-            parts.append(embed(self._rename(marker[1] or marker[2] or "", fields, key)))
+            parts.append(embed(self._rename(_inside(marker), fields, key)))
             position = marker.end()
         return "".join([*parts, escape(text[position:])])
 
@@ -79,6 +85,14 @@ class Language:
             return self.variables.get(name, word[0])
 
         return WORD.sub(rename, source).strip()
+
+
+def _inside(marker: re.Match[str] | None) -> str:
+    return (marker and ((marker[2] and marker[1]) or (marker[4] and marker[3]))) or ""
+
+
+def steps_named(text: str) -> set[str]:
+    return {match["step"] or match["quoted"] for match in re.finditer(STEP, text)}
 
 
 def _boolean(tokens: list[str], depth: int = 0) -> str:

@@ -36,10 +36,8 @@ def read_task(step: Fields, language: Language) -> Block:
     for key in TASK_VALUES:
         task.put(key, step.take(key), step.line(key))
     if (key := "response_condition") in step:
-        around = language.variables
-        language.variables = around | {name: name for name in ("response", "responses")}
-        task.put(key, language.condition(step, key), step.line(key))
-        language.variables = around
+        with language.knowing({name: name for name in ("response", "responses")}):
+            task.put(key, language.condition(step, key), step.line(key))
     return task
 
 

@@ -1,6 +1,7 @@
 """Named actions and conditions: the built-in ones are spelled out, and a plugin has the rest."""
 
 import json
+import re
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -23,6 +24,7 @@ TEXT_TESTS = {
 NEGATABLE = ["Equal", "In", *TEXT_TESTS]
 COMPARISONS = [*NEGATABLE, *(f"Not{name}" for name in NEGATABLE), *ORDERINGS]
 TARGET = ["ParameterName", "Parameter", "ForRootProcess"]
+SUBSTITUTION = re.compile(r"(?<![\w@])@[\w(]")
 
 
 class Arguments:
@@ -37,6 +39,8 @@ class Arguments:
         for key, value in self.given.items():
             if key not in keys and value not in (None, ""):
                 call.refuse(f"The key '{key}' cannot be converted.{did_you_mean(key, keys)}")
+            elif isinstance(value, str) and SUBSTITUTION.search(value):
+                call.refuse(f"A parameter put into '{key}' with @ cannot be converted.")
 
     def text(self, key: str, default: str | None = None) -> str:
         value = self.given.get(key)

@@ -5,8 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from paraph.engine.scheme.expressions.syntax import STRING
-from paraph.engine.scheme.formats.drafts import Block, member
+from paraph.engine.scheme.formats.drafts import QUOTED, Block, member
 from paraph.engine.scheme.formats.wfe.elements import Element
 from paraph.engine.scheme.model import TEMPORARY
 
@@ -36,7 +35,7 @@ SYSTEM_PARAMETERS = {
 }
 NUMBER = re.compile(r"-?\d{1,18}(\.\d+)?")
 # A string literal, which is left alone, or `@Name`, or `@(Name.Member)`.
-REFERENCE = re.compile(rf"{STRING}|@(\w+)|@\(([^()]+)\)")
+REFERENCE = re.compile(rf"{QUOTED}|@(\w+)|@\(([^()]+)\)")
 NUMBER_AFTER = re.compile(r"\s*[-+*/%<>=!]+\s*-?\d")
 NUMBER_BEFORE = re.compile(r"(?<![\w.])[\d.]+\s*[-+*/%<>=!]+\s*$")
 
@@ -54,6 +53,7 @@ class Parameters:
         self.declared: dict[str, Block] = {}
         # Those to which SetParameter gives a number as text.
         self.numerals: set[str] = set()
+        self.dates: set[str] = set()
         for name, element in process.by_name("Parameters", "Parameter").items():
             purpose = element.choice("Purpose", ("Temporary", "Persistence", "System"), "Temporary")
             if purpose != "System":
@@ -64,6 +64,8 @@ class Parameters:
         # `System.Int32, mscorlib, Version=4.0.0.0`, `java.lang.Long` and `Int32?` all occur.
         type_name = (element.get("Type") or "").partition(",")[0].rpartition(".")[2]
         schema.put("type", JSON_TYPES.get(type_name.strip(" ?").lower()))
+        if "Date" in type_name:
+            self.dates.add(name)
         if initial := element.get("InitialValue"):
             schema["default"] = self.value(name, initial)
         elif not temporary:
@@ -74,6 +76,9 @@ class Parameters:
 
     def type_of(self, name: str) -> str | None:
         return self.declared[name].get("type") if name in self.declared else None
+
+    def is_kept(self, name: str) -> bool:
+        return name in self.declared and TEMPORARY not in self.declared[name]
 
     def value(self, name: str, text: str) -> Any:
         """What the text of an initial or default value means for this parameter."""

@@ -91,6 +91,7 @@ def _commands(process: Element, parameters: Parameters, used: set[str]) -> dict[
                 inputs.put(parameter, {"default": parameters.value(parameter, default)})
             elif parameter == COMMENT:
                 command.put("comment", need, default="optional")
+                inputs.put(parameter, "optional" if parameters.is_kept(parameter) else None)
             else:
                 inputs.put(parameter, need, reference.line)
         command.put("inputs", inputs, default={})

@@ -40,8 +40,10 @@ def read_timer(timer: Element, parameters: Parameters) -> Block:
 
 
 def _computed(source: str, parameters: Parameters) -> dict[str, str]:
-    expression = parameters.expression(source)
-    if parameters.type_of(source.removeprefix("@")) in ("integer", "number"):
+    expression, name = parameters.expression(source), source.removeprefix("@")
+    if name in parameters.dates:
+        return {"at": embed(expression)}
+    if parameters.type_of(name) in ("integer", "number"):
         return {"after": embed(expression) + "ms"}
     # Only the value can tell a date from an interval, in which a bare number is milliseconds.
     text = f"string({expression})"
