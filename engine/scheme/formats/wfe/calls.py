@@ -33,8 +33,9 @@ class Arguments:
     def __init__(self, call: Element, keys: list[str]) -> None:
         self.call = call
         given = json_or_text((call.get("ActionParameter") or "").strip() or "{}")
-        self.given: dict[str, Any] = given if isinstance(given, dict) else {}
-        if not isinstance(given, dict):
+        self.is_object = isinstance(given, dict)
+        self.given: dict[str, Any] = given if self.is_object else {}
+        if not self.is_object:
             call.refuse("ActionParameter must be a JSON object.")
         for key, value in self.given.items():
             if key not in keys and value not in (None, ""):
@@ -45,7 +46,7 @@ class Arguments:
     def text(self, key: str, default: str | None = None) -> str:
         value = self.given.get(key)
         if value is None or value == "":
-            if default is None:
+            if default is None and self.is_object:
                 self.call.refuse(f"ActionParameter needs a value for '{key}'.")
             return default or ""
         return value if isinstance(value, str) else json.dumps(value)

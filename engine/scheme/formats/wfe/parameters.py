@@ -33,6 +33,8 @@ SYSTEM_PARAMETERS = {
     "IdentityId": "process.identity_id",
     "ImpersonatedIdentityId": "process.impersonated_identity_id",
 }
+# As in `System.Int32, mscorlib`, `java.lang.Long` or `Int32?`. Generic types take any value.
+PLAIN_TYPE = re.compile(r"(?:\w+\.)*+(\w+)\??(?:,|$)")
 NUMBER = re.compile(r"-?\d{1,18}(\.\d+)?")
 # A string literal, which is left alone, or `@Name`, or `@(Name.Member)`.
 REFERENCE = re.compile(rf"{QUOTED}|@(\w+)|@\(([^()]+)\)")
@@ -61,10 +63,10 @@ class Parameters:
 
     def _declare(self, name: str, element: Element, *, temporary: bool) -> None:
         schema = self.declared[name] = Block(element.line)
-        # `System.Int32, mscorlib, Version=4.0.0.0`, `java.lang.Long` and `Int32?` all occur.
-        type_name = (element.get("Type") or "").partition(",")[0].rpartition(".")[2]
-        schema.put("type", JSON_TYPES.get(type_name.strip(" ?").lower()))
-        if "Date" in type_name:
+        plain = PLAIN_TYPE.match(element.get("Type") or "")
+        type_name = plain[1].lower() if plain else ""
+        schema.put("type", JSON_TYPES.get(type_name))
+        if "date" in type_name:
             self.dates.add(name)
         if initial := element.get("InitialValue"):
             schema["default"] = self.value(name, initial)
