@@ -135,11 +135,14 @@ class Composer:
         empty = isinstance(self.next(), events.StreamEndEvent)
         data = None if empty else self.value(self.next(), ())
         if not isinstance(data, dict):
+            self.line = self.lines.get((), 1)
             found = "is empty" if data is None else "is not a mapping"
             raise self.refusal((), f"The file {found}. It should hold lines of `key: value`.")
         self.next()
         while isinstance(self.next(), events.DocumentStartEvent):
+            start = self.line
             if self.value(self.next(), ()) is not None:
+                self.line = start
                 raise self.refusal((), "A second document starts here. Give it a file of its own.")
             self.next()
         return data

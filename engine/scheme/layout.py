@@ -35,7 +35,7 @@ def to_yaml(data: dict[str, Any]) -> str:
     yaml.indent(mapping=2, sequence=4, offset=2)
     scheme = _styled(data, 0)
     scheme.fa.set_block_style()
-    sections = [key for key in list(scheme)[1:] if isinstance(scheme[key], dict)]
+    sections = [key for key in list(scheme)[1:] if isinstance(scheme[key], dict | list)]
     for key in sections:
         scheme.yaml_set_comment_before_after_key(key, before="\n")
     activities = scheme.get("activities")

@@ -75,7 +75,7 @@ class InboxSettings(Node):
 
 
 class HistorySettings(Node):
-    """What the timeline holds."""
+    """Which activities are stages of the timeline, and where comments go."""
 
     enabled: bool = True
     """Whether stages are recorded and predicted."""

@@ -1,0 +1,155 @@
+"""Files as people save and type them."""
+
+import codecs
+import json
+
+import pytest
+
+from paraph.engine.directory.file import read_directory
+from paraph.engine.errors import InvalidInput
+from paraph.engine.scheme.document import read_yaml, to_yaml
+from paraph.engine.scheme.load import scheme_files
+from tests.scheme.samples import DEMO, each_example, load, problems
+
+END = "activities: {Done: {final: true}}\n"
+SAVED = {
+    "byte order mark": lambda text: text.encode("utf-8-sig"),
+    "mark left in text": lambda text: "\ufeff" + text,
+    "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "CR": lambda text: text.replace("\n", "\r").encode(),
+    "UTF-16 from Windows": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16 big-endian": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
+    "document markers": lambda text: f"---\n{text}---\n",
+    "JSON with tabs": lambda text: json.dumps(read_yaml(text).data, indent="\t"),
+    "JSON on one line": lambda text: json.dumps(read_yaml(text).data, separators=(",", ":")),
+}
+
+
+@pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
+def test_however_a_file_is_saved_it_reads_the_same(save):
+    scheme = (DEMO / "schemes" / "order.yaml").read_text() + "description: |\n  Café 😀\n  Zoë\n"
+    assert load(save(scheme)).document == load(scheme).document
+    people = (DEMO / "directory.yaml").read_text()
+    assert read_directory(save(people)) == read_directory(people)
+
+
+@pytest.mark.parametrize(
+    "word", ["007", "42", "1.10", "1e3", "12e4567", "0x1F", "+41", "no", "True", "2030-01-31"]
+)
+def test_where_text_is_wanted_a_word_stays_as_typed(word):
+    scheme = load(f"""
+        name: {word}
+        parameters:
+          code: {{ type: string, enum: [{word}], default: {word} }}
+        actors:
+          {word}: {{ rule: user, value: &word {word} }}
+        activities:
+          Ask:
+            task: {{ title: *word, assignee: [{word}], options: [{word}] }}
+            transitions: [{{ outcome: {word}, to: {word} }}]
+          {word}: {{ final: yes, state: {word} }}
+    """).scheme
+    ask = scheme.activities["Ask"]
+    assert {
+        *(scheme.name, scheme.parameters["code"]["default"], scheme.actors[word].value),
+        *(ask.task.title, ask.task.assignee.actors[0], ask.task.options[0].value),
+        *(ask.transitions[0].outcome, ask.transitions[0].to, scheme.states[word]),
+    } == {word}
+    people = read_directory(f"users:\n  {word}: {{groups: [{word}]}}\n  b: {{manager: {word}}}")
+    assert people.identities[word]["groups"] == [people.identities["b"]["manager"]] == [word]
+
+
+def test_where_any_json_may_stand_only_jsons_numbers_are_numbers():
+    data = read_yaml("a: [1, -2.5, 1e3, true, null, 007, no, 2030-01-31, 12:30, !!str 5]").data
+    assert data == {"a": [1, -2.5, 1000, True, None, "007", "no", "2030-01-31", "12:30", "5"]}
+
+
+def test_a_merge_key_brings_in_what_is_not_overridden():
+    data = read_yaml("a: &a {x: 1, y: 1}\nb: &b {x: 2, z: 2}\nc: {y: 3, <<: [*a, *b]}").data
+    assert data["c"] == {"x": 1, "y": 3, "z": 2}
+
+
+BOMB = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(50))
+UNCLEAR = [
+    ("name: a\ntitle: b\nname: c\n", 3, "already given on line 1"),
+    ('{"name": "a",\n"name": "b"}', 2, "already given on line 1"),
+    ("activities:\n\tDone: {}\n", 2, "tabs"),
+    (END + "title: {{ item }}\n", 2, "in quotes"),
+    (END + "title: {{ item }} for you\n", 2, "in quotes"),
+    (END + "starters: {all: [/users/{{ id }}]}\n", 2, "in quotes"),
+    (END + "on_change:\n  - if: !urgent\n", 3, "leading !"),
+    (END + "on_change:\n  - if: ! urgent\n", 3, "leading !"),
+    (END + "on_change:\n  - if: @Sum > 1\n", 3, "in quotes"),
+    (END + "title: Re: order\n", 2, "in quotes"),
+    (END + "title: 'open\nname: a\n", 2, "quote"),
+    (END + "title: *nowhere\n", 2, "No anchor"),
+    (END + "title: &loop [*loop]\n", 2, "No anchor"),
+    (END + "title: .inf\n", 2, "finite"),
+    (END + 'title: "a\\0b"\n', 2, "NUL"),
+    (END + 'title: "\\ud800"\n', 2, "surrogate"),
+    (END + "title: a\0b\n", 2, "U+0000"),
+    (END + "---\nname: b\n", 3, "second document"),
+    (END + "title: " + "[" * 5000, 2, "nested more than 64"),
+    ((END + "title: Café\n").encode("cp1252"), 2, "Save the file as UTF-8"),
+    (END.encode("utf-16-le"), 1, "save the file as UTF-8"),
+    (BOMB, 16, "Aliases repeat"),
+    ("# nothing\n", 1, "empty"),
+    ("- a\n", 1, "not a mapping"),
+]
+
+
+@pytest.mark.parametrize(("source", "line", "cause"), UNCLEAR, ids=[each[2] for each in UNCLEAR])
+def test_an_unclear_file_is_refused_with_the_cause_and_line(source, line, cause):
+    (problem,) = problems(source)
+    assert cause in problem.message
+    assert problem.line == line
+
+
+@each_example
+def test_written_yaml_reads_back_and_looks_like_the_examples(example):
+    document = load(example.read_bytes()).document
+    written = to_yaml(document)
+    assert load(written).document == document
+    assert ": { final: true }\n" in written
+    assert "      - { " in written
+
+
+def test_a_folders_schemes_are_found_by_any_case_of_their_ending(tmp_path):
+    for name in "a.yaml", "b.YML", "c.json", "d.Xml", "._a.yaml", "a.yaml~", "notes.md":
+        (tmp_path / name).touch()
+    assert [path.name for path in scheme_files(tmp_path)] == ["a.yaml", "b.YML", "c.json", "d.Xml"]
+
+
+def test_each_identity_of_a_directory_has_every_key():
+    file = read_directory("tenant: 42\nusers:\n  ann:\nagents:\n  bot: {model: m, active: no}")
+    blank = dict.fromkeys(["manager", "model", "instructions", "base_url"])
+    blank |= {"groups": [], "attributes": {}}
+    assert file.tenant == "42"
+    assert file.identities == {
+        "ann": blank | {"name": "ann", "kind": "user", "active": True},
+        "bot": blank | {"name": "bot", "kind": "agent", "active": False, "model": "m"},
+    }
+
+
+@pytest.mark.parametrize(
+    ("source", "line", "cause"),
+    [
+        ("users:\n  a: {manager: b}\n  b: {manager: c}\n  c: {manager: b}", 4, "b → c → b"),
+        ("users:\n  a: {manager: a}", 2, "circle"),
+        ("users:\n  a:\nagents:\n  a:", 4, "a user too"),
+        ("users:\n  a:\n  a:", 3, "already given"),
+        ("users:\n  a: {group: [x]}", 2, "Did you mean 'groups'"),
+        ("users:\n  a: {groups: x}", 2, "Write a list"),
+        ("users:\n  a: {model: m}", 2, "not a key"),
+        ("users:\n  a: {active: }", 2, "true or false"),
+        ("users:\n  '': {}", 2, "1 to 255"),
+        ("agents:\n  a: {instructions: Approve}", 2, "need a `model`"),
+        ("", 1, "empty"),
+    ],
+)
+def test_a_wrong_directory_is_refused_with_the_cause_and_line(source, line, cause):
+    with pytest.raises(InvalidInput) as refusal:
+        read_directory(source)
+    (problem,) = refusal.value.problems
+    assert cause in problem.message
+    assert problem.line == line
