@@ -1,0 +1,1 @@
+"""The product, with no GraphQL or HTTP serving in it. Start at `engine.Engine`."""

@@ -19,6 +19,10 @@ class Problem:
         return f"{place}: {self.message}" if place else self.message
 
 
+class SetupError(Exception):
+    """The operator's settings cannot work. The message is one line, and names the remedy."""
+
+
 class ParaphError(Exception):
     """A refusal whose message is safe to show to the caller. Nothing has changed."""
 

@@ -23,4 +23,5 @@ class Limits:
     subscriptions: int = 100
     pending_writes: int = 10_000
     plugin_seconds: float = 10
+    model_seconds: float = 60
     retention_days: float = 7

@@ -1,0 +1,1 @@
+"""Identities: who they are, their groups, managers and substitutes."""

@@ -21,7 +21,8 @@ def group_subject(name: str) -> str:
 def touched_by(old: Identity, new: Identity) -> set[str]:
     """The subjects whose readers may come to another result after this change."""
     groups = set(old.groups) ^ set(new.groups)
-    if (old.active, old.kind, old.substitution) != (new.active, new.kind, new.substitution):
+    # A substitution is also saved unchanged, when it starts and when it ends.
+    if old.substitution or new.substitution or (old.active, old.kind) != (new.active, new.kind):
         groups.update(new.groups)
     return {user_subject(new.id), *map(group_subject, groups)}
 

@@ -1,0 +1,1 @@
+"""Tables, the writer and the queries. Written once with SQLAlchemy Core, for both databases."""

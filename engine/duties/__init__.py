@@ -1,0 +1,1 @@
+"""What the scheduler does with each kind of work in the queue."""

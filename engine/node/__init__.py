@@ -1,0 +1,1 @@
+"""The parts of one running server that all calls share."""

@@ -1,0 +1,81 @@
+"""Who may see a process, and who could act on it now."""
+
+from collections.abc import Collection
+
+from paraph.engine.access import AUDITOR, Caller
+from paraph.engine.errors import ExecutionFailed, LimitExceeded
+from paraph.engine.records import Classifier, Wait
+from paraph.engine.runtime import actors
+from paraph.engine.runtime.commands import command_transitions, may_take
+from paraph.engine.runtime.scope import Scope
+from paraph.engine.runtime.step import Step
+
+
+async def sees(step: Step, caller: Caller) -> bool:
+    if caller.identity_id in step.state.participants or caller.has(AUDITOR):
+        return True
+    try:
+        return await _is_let_in(step, caller.identity_id)
+    except (ExecutionFailed, LimitExceeded):
+        return False  # a failing rule must not tell a stranger that the process exists
+
+
+async def _is_let_in(step: Step, identity_id: str) -> bool:
+    absent = step.directory.represented_by(identity_id)
+    for _, round in step.state.open_rounds():
+        if any(seat.assignee in absent for seat in round.pending):
+            return True
+    if not step.has_scheme:
+        return False
+    viewers = step.scheme.viewers
+    if viewers and await actors.passing(Scope(step, step.root), viewers, {identity_id}):
+        return True
+    for branch, _ in step.state.waits():
+        scope = Scope(step, branch)
+        for transition in command_transitions(step, branch):
+            # `anyone` means those who already see the process, so it lets nobody in.
+            allow = transition.allow and actors.without_anyone(transition.allow)
+            if allow is None:
+                continue
+            if await actors.passing(scope, allow, {identity_id}):
+                return True
+            for each in absent:
+                is_named = await actors.passing(scope, allow, {each})
+                if is_named and await may_take(scope, transition, identity_id, each):
+                    return True
+    return False
+
+
+async def live_actors(
+    step: Step, classifiers: Collection[Classifier] | None, command: str | None
+) -> list[str]:
+    """Who is named and permitted on the open waits' commands, whatever the inbox holds."""
+    found: set[str] = set()
+    for branch, _ in step.state.waits():
+        for each in command_transitions(step, branch):
+            is_wanted = classifiers is None or each.classifier in classifiers
+            if is_wanted and command in (None, each.command):
+                found.update(await actors.eligible(Scope(step, branch), each.allow, each.restrict))
+    return sorted(found)
+
+
+def current_approvers(step: Step, command: str | None) -> list[str]:
+    return sorted(
+        {
+            item.identity
+            for item in step.state.items
+            if command is None or any(each.name == command for each in item.available_commands)
+        }
+    )
+
+
+def open_waits(step: Step) -> list[Wait]:
+    """A line that only waits for its branches is left out: they are where the process waits."""
+    found = []
+    for branch, wait in step.state.waits():
+        approvers = sorted({item.identity for item in step.state.items if wait.id in item.wait_ids})
+        if approvers or not step.state.children(branch):
+            found.append(
+                Wait(wait.id, branch.name, branch.state, approvers, wait.since, wait.due_at)
+            )
+    return found

@@ -1,0 +1,84 @@
+"""Loading processes for their steps, many in one statement."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import and_, func, select
+
+from paraph.engine.records import (
+    Process,
+)
+from paraph.engine.runtime.state import Case, State
+from paraph.engine.store import tables as t
+from paraph.engine.store.bulk import as_json, cells
+from paraph.engine.store.database import Database
+from paraph.engine.store.tenants import Revisions, revisions_of
+
+read_process = msgspec.json.Decoder(Process).decode
+_read_state = msgspec.json.Decoder(State).decode
+
+
+class Receipt(Struct):
+    """What a call with an idempotency key did, to answer a repeat with."""
+
+    digest: str  # of its input
+    process: int = 0
+    result: Any = None
+
+
+class Wanted(NamedTuple):
+    tenant: str
+    id: str | None
+    key: int | None
+    receipt_key: str | None
+
+
+class Loaded(NamedTuple):
+    case: Case | None
+    receipt: Receipt | None
+    revisions: Revisions
+
+
+def _load_statement() -> Any:
+    p, by_id = t.processes, t.processes.alias("by_id")
+    place, tenant, process_id, key, receipt_key = cells(
+        [p.c.key, p.c.tenant, p.c.id, p.c.key, t.receipts.c.key]
+    )
+    wanted = select(
+        place.label("place"),
+        tenant.label("tenant"),
+        process_id.label("id"),
+        key.label("key"),
+        receipt_key.label("receipt_key"),
+    ).subquery()
+    found = select(by_id.c.key).where(by_id.c.tenant == wanted.c.tenant, by_id.c.id == wanted.c.id)
+    its_key = func.coalesce(wanted.c.key, found.correlate(wanted).scalar_subquery())
+    return select(
+        wanted.c.place,
+        p.c.record,
+        p.c.workings,
+        t.receipts.c.record,
+        *revisions_of(wanted.c.tenant),
+    ).select_from(
+        wanted.outerjoin(p, and_(p.c.key == its_key, p.c.tenant == wanted.c.tenant)).outerjoin(
+            t.receipts, t.receipts.c.key == wanted.c.receipt_key
+        )
+    )
+
+
+LOAD = _load_statement()
+
+
+async def load(database: Database, wanted: Sequence[Wanted]) -> list[Loaded]:
+    values = {"rows": as_json([(place, *each) for place, each in enumerate(wanted)])}
+    rows = sorted(await database.fetch(LOAD, values), key=lambda row: row[0])
+    return [
+        Loaded(
+            record and Case(read_process(record), _read_state(workings)),
+            receipt and msgspec.json.decode(receipt, type=Receipt),
+            Revisions(*revisions),
+        )
+        for _, record, workings, receipt, *revisions in rows
+    ]

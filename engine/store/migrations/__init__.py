@@ -1,0 +1,1 @@
+"""Alembic migrations. `opening` runs them when the engine starts."""

@@ -1,0 +1,99 @@
+"""From a URL to an open database whose tables are this release's."""
+
+import asyncio
+import threading
+from pathlib import Path
+
+from sqlalchemy import Connection, NullPool, inspect, make_url, text
+from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+
+from paraph.engine.errors import SetupError
+from paraph.engine.store.database import Database
+from paraph.engine.store.sqlite import Sqlite
+
+NEWEST_MIGRATION = "0001"
+VERSION_TABLE = "paraph_version"
+MIGRATIONS = Path(__file__).with_name("migrations")
+
+# Alembic keeps its context in globals.
+_migrating = threading.Lock()
+
+
+def database_at(address: str) -> Database:
+    try:
+        url = make_url(address)
+    except (ArgumentError, ValueError):
+        url = make_url("unknown://")
+    match url.get_backend_name():
+        case "sqlite" if url.database not in (None, "", ":memory:"):
+            return Sqlite(url)
+        case "postgresql" | "postgres":
+            try:
+                from paraph.engine.store.postgres import Postgres
+            except ModuleNotFoundError:
+                raise SetupError(
+                    "PostgreSQL needs Paraph's extra `postgres`. Install it."
+                ) from None
+            return Postgres(url)
+    raise SetupError(
+        "The database URL must look like sqlite:///paraph.db or postgresql://user@host/name."
+    )
+
+
+def sqlalchemy_engine(database: Database) -> AsyncEngine:
+    if isinstance(database, Sqlite):
+        return create_async_engine(
+            database.url.set(drivername="sqlite+aiosqlite"), poolclass=NullPool
+        )
+    # asyncpg reads the URL itself, so options such as sslmode mean what they do to libpq.
+    arguments = {"dsn": database.dsn, "timeout": 10}
+    return create_async_engine("postgresql+asyncpg://", connect_args=arguments, poolclass=NullPool)
+
+
+async def migrate_and_open(database: Database) -> None:
+    try:
+        await asyncio.to_thread(_migrate, database)
+    except SetupError:
+        raise
+    except Exception as error:
+        cause = error.orig if isinstance(error, DBAPIError) else error
+        reason = str(cause).partition("\n")[0] or type(cause).__name__
+        raise SetupError(f"Cannot open the database {database.url}: {reason}") from error
+    await database.open()
+
+
+def _migrate(database: Database) -> None:
+    async def run() -> None:
+        async with sqlalchemy_engine(database).connect() as connection:
+            await connection.run_sync(_upgrade, database)
+
+    if isinstance(database, Sqlite) and not (file := Path(database.url.database or "")).exists():
+        file.touch(mode=0o600)
+    with _migrating:
+        asyncio.run(run())
+
+
+def _upgrade(connection: Connection, database: Database) -> None:
+    if (version := _version(connection)) == NEWEST_MIGRATION:
+        return
+    if version and version > NEWEST_MIGRATION:
+        raise SetupError(
+            f"The database was written by a newer Paraph (format {version}; this one knows "
+            f"{NEWEST_MIGRATION}). Upgrade Paraph. Nothing was changed."
+        )
+    from alembic import command
+    from alembic.config import Config
+
+    connection.rollback()
+    database.lock_for_migration(connection)
+    config = Config(attributes={"connection": connection, "version_table": VERSION_TABLE})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, "head")
+    connection.commit()
+
+
+def _version(connection: Connection) -> str | None:
+    if not inspect(connection).has_table(VERSION_TABLE):
+        return None
+    return connection.execute(text(f"SELECT version_num FROM {VERSION_TABLE}")).scalar()

@@ -1,0 +1,101 @@
+"""PostgreSQL through asyncpg: one connection that writes, and a pool that reads."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import Any
+
+import asyncpg
+from sqlalchemy import ClauseElement, Connection
+from sqlalchemy.dialects.postgresql.asyncpg import dialect as asyncpg_dialect
+
+from paraph.engine.errors import Unavailable
+from paraph.engine.store.database import Database, Row, Script, T, Values
+
+READERS = 8
+CONNECT_SECONDS = 2
+STATEMENT_SECONDS = 30
+# Writers on all nodes take turns. So guards are plain reads, no two can deadlock, and events
+# become visible in the order of their positions.
+TAKE_TURN = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'paraph')})"
+SESSION = {
+    "application_name": "paraph",
+    "jit": "off",
+    # Every statement here has an index. Without this, a plan made while a table was small would
+    # go on scanning it as it grows.
+    "enable_seqscan": "off",
+    "random_page_cost": "1.1",
+    "synchronous_commit": "on",
+    # A node that freezes in its turn must not shut out the others.
+    "idle_in_transaction_session_timeout": "10s",
+}
+OUTAGES = (
+    OSError,
+    asyncpg.InterfaceError,
+    asyncpg.InternalClientError,
+    asyncpg.PostgresConnectionError,
+    asyncpg.OperatorInterventionError,
+    asyncpg.InsufficientResourcesError,
+    asyncpg.InvalidTransactionStateError,
+)
+
+
+class Postgres(Database):
+    dialect = asyncpg_dialect(paramstyle="numeric_dollar")  # type: ignore[no-untyped-call]
+
+    async def open(self) -> None:
+        self._writer, self._readers = await self._pool(1), await self._pool(READERS)
+
+    async def _pool(self, size: int) -> "asyncpg.Pool[Any]":
+        return await asyncpg.create_pool(
+            self.dsn,
+            min_size=0,
+            max_size=size,
+            timeout=CONNECT_SECONDS,
+            command_timeout=STATEMENT_SECONDS,
+            statement_cache_size=512,
+            server_settings=SESSION,
+            reset=_keep_session,
+        )
+
+    async def close(self) -> None:
+        await asyncio.gather(self._writer.close(), self._readers.close())
+
+    def lock_for_migration(self, connection: Connection) -> None:
+        connection.exec_driver_sql(TAKE_TURN)
+
+    async def fetch(self, statement: ClauseElement, values: Values) -> Sequence[Row]:
+        sql, arguments = self.prepare(statement, values)
+        async with _connection(self._readers) as connection:
+            rows: Sequence[Row] = await connection.fetch(sql, *arguments)
+            return rows
+
+    async def transact(self, script: Script[T]) -> T:
+        async with _connection(self._writer) as connection:
+            try:
+                await connection.execute(f"BEGIN ISOLATION LEVEL READ COMMITTED; {TAKE_TURN}")
+                request = next(script)
+                while True:
+                    sql, arguments = self.prepare(*request)
+                    request = script.send(await connection.fetch(sql, *arguments))
+            except StopIteration as finished:
+                await connection.execute("COMMIT")
+                result: T = finished.value
+                return result
+            except BaseException:
+                if not connection.is_closed():
+                    connection.terminate()  # rolls back, and cannot hang
+                raise
+
+
+async def _keep_session(connection: Any) -> None:
+    """No statement changes the session, so spare the round trip that would reset it."""
+
+
+@asynccontextmanager
+async def _connection(pool: "asyncpg.Pool[Any]") -> AsyncIterator[Any]:
+    try:
+        async with pool.acquire(timeout=STATEMENT_SECONDS) as connection:
+            yield connection
+    except OUTAGES as error:
+        raise Unavailable("The database is unavailable. Try again shortly.") from error
