@@ -1,10 +1,10 @@
 """A Paraph document under construction, whose parts remember where they came from."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from itertools import count
 from typing import Any, NamedTuple
 
-from paraph.engine.errors import InvalidScheme, Problem
+from paraph.engine.errors import InvalidScheme, Problem, did_you_mean
 from paraph.engine.scheme.document import Document, Path
 from paraph.engine.scheme.expressions import quote
 
@@ -37,6 +37,11 @@ class Word(NamedTuple):
 def refuse_all(problems: list[Problem]) -> None:
     if problems:
         raise InvalidScheme(sorted(dict.fromkeys(problems), key=lambda problem: problem.line or 0))
+
+
+def suggestion(word: str, choices: Iterable[str], problems: list[Problem]) -> str:
+    """Only the first problems get one, since each takes a search through all the names."""
+    return did_you_mean(word, choices) if len(problems) < 20 else ""
 
 
 def finish(scheme: Block) -> Document:

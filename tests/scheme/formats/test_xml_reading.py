@@ -160,6 +160,7 @@ def acting(name, argument):
         (around(transition("A", "B", expression("@Sum >"))), "ends too soon", "<Condition "),
         (around(transition("A", "B"), fork("A", "B")), "neither enters nor leaves", "IsFork"),
         (around(fork("A", "B", SubprocessName="@Item")), "SubprocessName", "@Item"),
+        (around(*[fork("A", "B", OTHERWISE)] * 2), "Only one fork", "IsFork"),
         (timed("Interval", "-1"), "'-1' cannot be read", "<Timer "),
         (timed("Interval", "2 moons"), "'2 moons' cannot be read", "<Timer "),
         (timed("Time", "25:00"), "time of day", "<Timer "),

@@ -3,8 +3,7 @@
 from itertools import takewhile
 from typing import Any
 
-from paraph.engine.errors import did_you_mean
-from paraph.engine.scheme.formats.drafts import Block, free_name
+from paraph.engine.scheme.formats.drafts import Block, free_name, suggestion
 from paraph.engine.scheme.formats.raisin.fields import Fields
 from paraph.engine.scheme.formats.raisin.nodes import Node, every_node
 from paraph.engine.scheme.model import RESERVED_NAMES
@@ -35,7 +34,8 @@ class Activities:
         if not target or target in self.nodes:
             return target or None
         if target != "end":
-            fields.refuse(key, f"No node is '{target}'.{did_you_mean(target, self.nodes)}")
+            hint = suggestion(target, self.nodes, fields.problems)
+            fields.refuse(key, f"No node is '{target}'.{hint}")
         return self.end
 
     def add(self, node: Node, name: str | None = None, **keys: Any) -> Block:

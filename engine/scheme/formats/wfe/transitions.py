@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from paraph.engine.errors import did_you_mean
 from paraph.engine.scheme.expressions import escape
-from paraph.engine.scheme.formats.drafts import Block
+from paraph.engine.scheme.formats.drafts import Block, suggestion
 from paraph.engine.scheme.formats.wfe.calls import Calls
 from paraph.engine.scheme.formats.wfe.elements import Element
 from paraph.engine.scheme.formats.wfe.subprocesses import nesting, subprocess_keys
@@ -30,7 +29,8 @@ class Transitions:
             ends = [transition.need("From"), transition.need("To")]
             if unknown := [end for end in ends if end not in self.leaving]:
                 for end in filter(None, unknown):
-                    transition.refuse(f"No activity is '{end}'.{did_you_mean(end, activities)}")
+                    hint = suggestion(end, activities, process.problems)
+                    transition.refuse(f"No activity is '{end}'.{hint}")
             else:
                 self.leaving[ends[0]].append(transition)
         self.depths = nesting(self.leaving)
@@ -43,11 +43,13 @@ class Transitions:
             for element in elements
         )
         transitions = [self._convert(element, activity, takes_votes) for element in elements]
-        forks = [pair for pair in zip(elements, transitions, strict=True) if "fork" in pair[1]]
-        others = [fork for element, fork in forks if _rank(element) != OTHERWISE]
-        for element, fork in forks:
-            if _rank(element) == OTHERWISE:
-                _start_only_alone(element, fork, others)
+        forks: dict[tuple[str | None, ...], list[tuple[Element, Block]]] = {}
+        for element, transition in zip(elements, transitions, strict=True):
+            if "fork" in transition:
+                trigger = transition.get("command"), transition.get("timer")
+                forks.setdefault(trigger, []).append((element, transition))
+        for rivals in forks.values():
+            _spell_out_otherwise(rivals)
         return transitions
 
     def _convert(self, element: Element, activity: str, takes_votes: bool) -> Block:
@@ -83,7 +85,8 @@ class Transitions:
             case "Timer":
                 if (name := trigger.need("NameRef")) in self.timers:
                     return read_timer(self.timers[name], self.calls.parameters)
-                trigger.refuse(f"No timer has this name.{did_you_mean(name, self.timers)}")
+                hint = suggestion(name, self.timers, trigger.problems)
+                trigger.refuse(f"No timer has this name.{hint}")
         return {}
 
     def _who(self, transition: Element, kind: str) -> Any:
@@ -139,16 +142,18 @@ def _rank(transition: Element) -> int:
     return max(ranks, default=ALWAYS)
 
 
-def _start_only_alone(element: Element, otherwise: Block, forks: list[Block]) -> None:
+def _spell_out_otherwise(forks: list[tuple[Element, Block]]) -> None:
     """Every fork whose condition holds starts, so Otherwise has to deny the others' conditions."""
-
-    def same(fork: Block, *keys: str) -> bool:
-        return all(fork.get(key) == otherwise.get(key) for key in keys)
-
-    rivals = [fork for fork in forks if same(fork, "command", "timer")]
-    if "command" in otherwise and not all(same(fork, "allow", "restrict") for fork in rivals):
+    *others, (element, last) = forks
+    if _rank(element) != OTHERWISE or not others:
+        return
+    if _rank(others[-1][0]) == OTHERWISE:
+        element.refuse("Only one fork of a trigger can be Otherwise.")
+    if "command" in last and any(
+        fork.get(key) != last.get(key) for _, fork in others for key in ("allow", "restrict")
+    ):
         element.refuse(
             "An Otherwise fork needs the same restrictions as its command's other forks."
         )
-    if tests := [fork.get("if", "true") for fork in rivals]:
-        otherwise["if"] = {"not": tests[0] if len(tests) == 1 else {"any": tests}}
+    tests = [fork.get("if", "true") for _, fork in others]
+    last["if"] = {"not": tests[0] if len(tests) == 1 else {"any": tests}}
