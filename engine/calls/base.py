@@ -65,7 +65,7 @@ class Calls:
         return (await self._open(process)).process.key
 
     async def _require_voice(self, step: Step, doing: str) -> None:
-        """An auditor reads everything, but writes only where they would be let in without a role."""
+        """An auditor reads everything, but writes only where no role is needed to be let in."""
         plain = Caller(self._caller.identity_id, self._caller.tenant)
         if not await sees(step, plain):
             self._caller.require(SERVICE, f"{doing} on a process that you have no part in")

@@ -16,7 +16,7 @@ API_FIELDS = ("id", "name", "kind", "manager", "groups", "attributes", "active")
 
 
 def patched(roster: Roster, entries: Sequence[Mapping[str, Any]], limits: Limits) -> list[Identity]:
-    """Fields left out keep their values. Null clears the manager, and means "left out" elsewhere."""
+    """Fields that are left out or null keep their values, but a null manager is cleared."""
     found: dict[str, Identity] = {}
     for place, entry in enumerate(entries):
         path = f"input.{place}"

@@ -155,7 +155,8 @@ class Stepper:
                     f"The process '{call.process}' exists. Give another id, or none."
                 )
             case = call.create(tenant)
-        step = case and await self.begin(tenant, case, caller and caller.identity_id)
+        actor = caller.identity_id if caller else None
+        step = await self.begin(tenant, case, actor) if case else None
         if step and caller and not step.directory.is_active(caller.identity_id):
             raise inactive(caller)
         if not step or (caller and not call.create and not await sees(step, caller)):

@@ -3,7 +3,7 @@
 from collections.abc import Set
 from dataclasses import dataclass, field
 
-from paraph.engine.records import Classifier, Command, InboxItem
+from paraph.engine.records import Command, InboxItem
 from paraph.engine.runtime import actors
 from paraph.engine.runtime.commands import as_command, command_transitions, could_hold
 from paraph.engine.runtime.policy import progress
@@ -44,7 +44,7 @@ async def _offer_commands(
     staffed: dict[bool, bool] = {}  # by whether the transition is direct
     for transition in command_transitions(step, branch):
         assert transition.allow
-        is_direct = transition.classifier == Classifier.DIRECT
+        is_direct = transition.classifier == "direct"
         people = await actors.eligible(scope, transition.allow, transition.restrict)
         is_staffed = bool(people) or actors.is_anyone(transition.allow)
         staffed[is_direct] = staffed.get(is_direct, False) or is_staffed

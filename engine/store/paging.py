@@ -94,7 +94,7 @@ def page_of(tag: str, rows: Sequence[tuple[Any, T]], window: Window, key_type: t
 
 
 class Criteria:
-    """A WHERE clause as a shape, by which its statement is cached, and the values to run it with."""
+    """A WHERE clause as a shape, by which its statement is cached, and its values."""
 
     def __init__(self, **values: Any) -> None:
         self.shape: Shape = ()
@@ -134,7 +134,7 @@ def conditions(shape: Shape) -> list[ColumnElement[bool]]:
 
 
 def beside(facts: Sequence[Column], rows: Select[Any]) -> Select[Any]:
-    """The rows, each followed by the facts, from one snapshot. With no rows: nulls and the facts."""
+    """Each row followed by the facts, from one snapshot. With no rows: nulls and the facts."""
     found = rows.subquery()
     return select(*found.c, *facts).select_from(
         select(number(1).label("one")).subquery().outerjoin(found, true())

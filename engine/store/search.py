@@ -165,8 +165,8 @@ async def _rarest(
 
 
 def _value_test(name: str, *bounds: str) -> list[ColumnElement[bool]]:
-    value = t.terms.c.value
-    test = value.between(*map(bindparam, bounds)) if bounds[1:] else among(value, *bounds)  # type: ignore[call-arg]
+    value, first, last = t.terms.c.value, bounds[0], bounds[-1]
+    test = value.between(bindparam(first), bindparam(last)) if bounds[1:] else among(value, first)
     return [t.terms.c.name == bindparam(name), test]
 
 
