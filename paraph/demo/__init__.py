@@ -1,0 +1,1 @@
+"""`paraph demo`: sample schemes, people and processes."""

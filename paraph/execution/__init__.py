@@ -1,0 +1,1 @@
+"""Runs GraphQL operations against a Strawberry schema, from plans compiled once per document."""

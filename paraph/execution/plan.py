@@ -1,0 +1,230 @@
+"""Compiles an operation into closures that answer as graphql-core's executor does.
+
+The stock executor works out for every value which fields to collect, how to resolve them and what
+type they have. Here that is done once, and a plain attribute costs one `getattr`.
+"""
+
+from asyncio import Future
+from collections.abc import Callable
+from types import NoneType
+from typing import Any, NamedTuple
+
+from graphql import (
+    FieldNode,
+    GraphQLError,
+    GraphQLList,
+    GraphQLNonNull,
+    GraphQLObjectType,
+    GraphQLOutputType,
+    GraphQLSchema,
+    OperationDefinitionNode,
+    get_nullable_type,
+    is_leaf_type,
+)
+from graphql.execution.collect_fields import (
+    FieldDetailsList,
+    FragmentDetails,
+    collect_fields,
+    collect_subfields,
+)
+from graphql.execution.values import VariableValues
+
+from paraph.engine.errors import LimitExceeded
+from paraph.execution.calls import Resolve, definition, resolver
+from paraph.execution.run import Fail, Later, Path, Run, failure
+
+# Turns a resolved value into its part of the answer, or into a Later.
+Complete = Callable[[Any, Run, Path], Any]
+
+# Values of these Python types go into the answer as they are.
+READY: dict[str, set[type]] = {"String": {str}, "ID": {str}, "Boolean": {bool}}
+
+
+class Step(NamedTuple):
+    """How one field of a selection is answered."""
+
+    key: str
+    attribute: str | None
+    resolve: Resolve
+    ready: set[type]
+    complete: Complete
+    fail: Fail
+
+
+class Root(NamedTuple):
+    """A top-level field."""
+
+    name: str
+    key: str
+    nodes: list[FieldNode]
+    answer: Complete  # gives an object with just this field
+    subscribe: Resolve | None
+
+
+class Plan(NamedTuple):
+    roots: list[Root]
+    answer: Complete
+
+
+class Planner:
+    """The variables decide `@skip` and `@include`, so a plan holds for one set of those."""
+
+    def __init__(
+        self,
+        schema: GraphQLSchema,
+        operation: OperationDefinitionNode,
+        fragments: dict[str, FragmentDetails],
+        variables: VariableValues,
+        node_limit: int,
+    ) -> None:
+        self._schema = schema
+        self._operation = operation
+        self._scope = schema, fragments, variables
+        self._node_limit = node_limit
+        self._steps = 0
+
+    def plan(self) -> Plan:
+        type_ = self._schema.get_root_type(self._operation.operation)
+        assert type_, "Validation refuses other operations."
+        roots, steps = [], []
+        for key, details in collect_fields(*self._scope, type_, self._operation)[0].items():
+            nodes = [detail.node for detail in details]
+            name = nodes[0].name.value
+            step = self._step(type_, key, details)
+            live = type_ is self._schema.subscription_type
+            subscribe = resolver(type_.fields[name], nodes[0]) if live else None
+            roots.append(Root(name, key, nodes, _object([step]), subscribe))
+            steps.append(step)
+        return Plan(roots, _object(steps))
+
+    def _step(self, parent: GraphQLObjectType, key: str, details: FieldDetailsList) -> Step:
+        self._steps += 1
+        node = details[0].node
+        name = node.name.value
+        field = self._schema.get_field(parent, name)
+        assert field, "Validation refuses unknown fields."
+        ready, complete, fail = self._value(field.type, details, f"{parent.name}.{name}")
+        if name == "__typename":
+            return Step(key, None, lambda source, run: parent.name, ready, complete, fail)
+        own = definition(field)
+        if own and own.extensions:
+            raise TypeError(f"A plan would skip the permissions or extensions of {name}.")
+        if field.subscribe:
+            return Step(key, None, _itself, ready, complete, fail)
+        if own and own.is_basic_field:
+            return Step(key, own.python_name, _itself, ready, complete, fail)
+        return Step(key, None, resolver(field, node), ready, _perhaps_waiting(complete), fail)
+
+    def _value(
+        self, type_: GraphQLOutputType, details: FieldDetailsList, label: str
+    ) -> tuple[set[type], Complete, Fail]:
+        required = isinstance(type_, GraphQLNonNull)
+        inner: Any = get_nullable_type(type_)
+        ready = set() if required else {NoneType}
+
+        def null() -> None:
+            if required:
+                raise TypeError(f"Cannot return null for non-nullable field {label}.")
+
+        if isinstance(inner, GraphQLList):
+            before = self._steps
+            item = self._value(inner.of_type, details, label)
+            complete = _list(*item, null, self._steps - before, self._node_limit)
+        elif is_leaf_type(inner):
+            ready |= READY.get(inner.name, set())
+            complete = _leaf(inner.coerce_output_value, null)
+        else:
+            complete = self._selection(inner, details, null)
+        return ready, complete, failure([detail.node for detail in details], required=required)
+
+    def _selection(
+        self, type_: GraphQLObjectType, details: FieldDetailsList, null: Callable[[], None]
+    ) -> Complete:
+        assert isinstance(type_, GraphQLObjectType), "Unions and interfaces are not planned."
+        try:
+            fields = collect_subfields(*self._scope, self._operation, type_, details)[0]
+        except GraphQLError as error:  # a null given to a directive fails just this field
+            message, nodes = error.message, error.nodes
+
+            def refuse(value: Any) -> None:
+                raise GraphQLError(message, nodes)
+
+            return _leaf(refuse, null)
+        return _object([self._step(type_, key, each) for key, each in fields.items()], null)
+
+
+def _itself(source: Any, run: Run) -> Any:
+    return source
+
+
+def _leaf(serialize: Callable[[Any], Any], null: Callable[[], None]) -> Complete:
+    return lambda value, run, path: null() if value is None else serialize(value)
+
+
+def _object(steps: list[Step], null: Callable[[], None] | None = None) -> Complete:
+    plain = [tuple(step) for step in steps]  # the interpreter unpacks exact tuples faster
+
+    def complete_object(source: Any, run: Run, path: Path) -> Any:
+        if source is None and null:
+            return null()
+        waits = run.waits
+        result = {}
+        step: Any
+        for step in plain:
+            key, attribute, resolve, ready, complete, fail = step
+            try:
+                value = getattr(source, attribute) if attribute else resolve(source, run)
+                result[key] = value if type(value) in ready else complete(value, run, (path, key))
+            except Exception as error:
+                result[key] = fail(error, run, (path, key))
+        if run.waits == waits:
+            return result
+        places = [(step.key, step.fail) for step in steps if type(result[step.key]) is Later]
+        return run.later(run.settle, result, places, path) if places else result
+
+    return complete_object
+
+
+def _list(
+    ready: set[type],
+    complete: Complete,
+    fail: Fail,
+    null: Callable[[], None],
+    width: int,
+    node_limit: int,
+) -> Complete:
+    def complete_list(items: Any, run: Run, path: Path) -> Any:
+        if items is None:
+            return null()
+        run.room -= len(items) * width
+        if run.room < 0:
+            what = "The lists in the answer are too long: ask for fewer fields."
+            raise LimitExceeded(what, "query_nodes", node_limit)
+        waits = run.waits
+        result = []
+        for index, item in enumerate(items):
+            try:
+                result.append(item if type(item) in ready else complete(item, run, (path, index)))
+            except Exception as error:
+                result.append(fail(error, run, (path, index)))
+        if run.waits == waits:
+            return result
+        places = [(index, fail) for index, item in enumerate(result) if type(item) is Later]
+        return run.later(run.settle, result, places, path) if places else result
+
+    return complete_list
+
+
+def _perhaps_waiting(complete: Complete) -> Complete:
+    """Even a plain function may give a loader's future, and so wait only when it has to."""
+
+    async def finish(waiting: Later | Future[Any], run: Run, path: Path) -> Any:
+        result = complete(await (waiting() if isinstance(waiting, Later) else waiting), run, path)
+        return await result() if type(result) is Later else result
+
+    def complete_resolved(value: Any, run: Run, path: Path) -> Any:
+        if isinstance(value, (Later, Future)):
+            return run.later(finish, value, run, path)
+        return complete(value, run, path)
+
+    return complete_resolved
