@@ -26,6 +26,8 @@ CONSTANTS = {
 # Narrower than YAML's numbers, so that ids such as 007, 0x1F and +4179 stay as they were typed.
 NUMBER = re.compile(r"-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 NOT_FINITE = re.compile(r"[+-]?\.(?:inf|nan)", re.IGNORECASE)
+# Text copied from a web page has these where YAML needs a space.
+FALSE_SPACE = re.compile("^-?\xa0|^[^ ]+:\xa0")
 QUOTE_TEMPLATE = 'Put a value with {{ }} in quotes, as in "{{ amount }}".'
 
 
@@ -84,7 +86,7 @@ def yaml_text(source: str | bytes) -> str:
 def read_yaml(source: str | bytes) -> Document:
     """Reads YAML 1.2, and so JSON. Raises InvalidScheme."""
     text = yaml_text(source)
-    composer = Composer(YAML(typ="safe", pure=True).parse(text))
+    composer = Composer(text)
     try:
         data = composer.document()
     except MarkedYAMLError as error:
@@ -105,6 +107,9 @@ def _syntax_problem(error: MarkedYAMLError, text: str) -> Problem:
     line = "".join(text.split("\n")[index : index + 1])
     if "\t" in line:
         remedy = "Replace the tabs on this line with spaces."
+    elif stray := re.search(r"^ *(```|//)", text, re.MULTILINE):
+        index = text.count("\n", 0, stray.start())
+        remedy = f"Remove each line that starts with {stray[1]}. A comment starts with #."
     elif "{{" in line:
         remedy = QUOTE_TEMPLATE
     elif "flow" in (error.context or "") and error.context_mark:
@@ -121,8 +126,9 @@ def _syntax_problem(error: MarkedYAMLError, text: str) -> Problem:
 class Composer:
     """Builds data from the parser's events. The library's own builder has no bounds."""
 
-    def __init__(self, stream: Iterator[Any]) -> None:
-        self.stream = stream
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.stream = YAML(typ="safe", pure=True).parse(source)
         self.line = 1
         self.lines: dict[Path, int] = {}
         self.spellings: dict[Path, str] = {}
@@ -134,17 +140,15 @@ class Composer:
         self.next()
         empty = isinstance(self.next(), events.StreamEndEvent)
         data = None if empty else self.value(self.next(), ())
-        if not isinstance(data, dict):
-            self.line = self.lines.get((), 1)
-            found = "is empty" if data is None else "is not a mapping"
-            raise self.refusal((), f"The file {found}. It should hold lines of `key: value`.")
-        self.next()
-        while isinstance(self.next(), events.DocumentStartEvent):
+        while not empty and self.next() and isinstance(self.next(), events.DocumentStartEvent):
             start = self.line
             if self.value(self.next(), ()) is not None:
                 self.line = start
                 raise self.refusal((), "A second document starts here. Give it a file of its own.")
-            self.next()
+        if not isinstance(data, dict):
+            self.line = self.lines.get((), 1)
+            found = "is empty" if data is None else "is not a mapping"
+            raise self.refusal((), f"The file {found}. It should hold lines of `key: value`.")
         return data
 
     def next(self) -> Any:
@@ -212,7 +216,12 @@ class Composer:
                 first = self.lines[here]
                 self.complain(here, f"'{key}' is already given on line {first}. Keep one of them.")
             self.lines[here] = self.line
-            value = self.value(self.next(), here)
+            given = self.next()
+            # In `{limit: 1,000}` YAML sees the keys `limit` and `000`.
+            if ":" not in self.source[event.end_mark.index : given.end_mark.index]:
+                remedy = "Add a colon and a value, or put text that holds a comma in quotes."
+                self.complain(here, f"'{key}' stands alone. {remedy}")
+            value = self.value(given, here)
             if key == "<<" and not event.style:
                 merged = self.merge(value, here) | merged
             else:
@@ -235,6 +244,8 @@ class Composer:
 
     def text(self, event: Any, path: Path) -> str:
         text: str = event.value
+        if not event.style and FALSE_SPACE.search(text):
+            raise self.refusal(path, "This line has a no-break space. Type a plain one instead.")
         if event.style != '"':
             return text
         # JSON escapes a character past U+FFFF as two halves, which the parser leaves apart.

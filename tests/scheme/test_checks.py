@@ -195,12 +195,14 @@ def test_one_mistake_is_one_problem_with_its_place_and_remedy(source, path, word
         condition('steps.A.outcome == "approve"'),
         task("task_type: review", "transitions: [{outcome: review, to: Done}]"),
         task("priority: '{{ amount }}'"),
+        task("priority: 4.0"),
+        task("priority: '4'"),
         task(
             "for_each: {over: lines, as: line, until: line.centre == 'it'}, title: '{{ line }}'",
             "transitions: [{outcome: unsatisfied, if: steps.A.rounds.length > 0, to: Done}]",
         ),
     ],
-    ids=range(15),
+    ids=range(17),
 )
 def test_what_is_right_draws_no_warning(source):
     assert load(source, known=KnownNames()).warnings == []
@@ -298,3 +300,9 @@ def test_global_rules_may_read_any_parameter_and_step():
     assert rules["Owner"].identities == "[owner, steps.Review.completed_by]"
     with pytest.raises(InvalidScheme, match=r"line 2, rules\.Owner\.check"):
         load_rules("rules:\n  Owner: { check: identity = owner }")
+
+
+def test_a_given_name_must_be_storable():
+    (problem,) = problems(scheme(), name="a\0b")
+    assert problem.path == "name"
+    assert "NUL" in problem.message

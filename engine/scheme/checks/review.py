@@ -192,6 +192,12 @@ def interval(value: Any) -> None:
         raise ExecutionFailed("This must be longer than zero.")
 
 
+def is_count(value: Any, most: int) -> bool:
+    """Other tools write 4 as 4.0 or "4"."""
+    digits = str(value).removesuffix(".0")
+    return digits.isdecimal() and len(digits) < 10 and 1 <= int(digits) <= most
+
+
 def priority(value: Any) -> None:
-    if type(value) is not int or not 1 <= value <= 5:
+    if not is_count(value, 5):
         raise ExecutionFailed("A priority is a whole number from 1 to 5, the most urgent.")

@@ -1,12 +1,13 @@
 """Checks a task, and that each way in which it can end leads somewhere."""
 
+import sys
 from typing import Any
 
 from paraph.engine.errors import ExecutionFailed
 from paraph.engine.scheme.checks.declarations import check_json_schema
 from paraph.engine.scheme.checks.outlines import answer_to, list_of, part
 from paraph.engine.scheme.checks.reading import Names, with_names
-from paraph.engine.scheme.checks.review import Review, interval, priority
+from paraph.engine.scheme.checks.review import Review, interval, is_count, priority
 from paraph.engine.scheme.document import Path
 from paraph.engine.scheme.model import UNSATISFIED, Activity, ForEach, Task
 from paraph.engine.scheme.times import parse_duration
@@ -42,7 +43,7 @@ def check_task(review: Review, place: Path, activity: Activity, task: Task) -> N
 
 
 def _quorum(value: Any) -> None:
-    if type(value) is not int or value < 1:
+    if not is_count(value, sys.maxsize):
         raise ExecutionFailed("A quorum is a whole number from 1.")
 
 

@@ -51,8 +51,9 @@ ORDER: /[<>]=?/
 PLUS: "+"
 MINUS: "-"
 TIMES: /[*\/%]/
-NAME: /[^\W\d]\w*/
-AT_NAME: /@(\w+|\([^()]+\))/
+// \w lacks the combining marks that many scripts need.
+NAME: /[^\W\d]([0-9a-zA-Z_]|[^\x00-\x7f\s])*/
+AT_NAME: /@(([0-9a-zA-Z_]|[^\x00-\x7f\s])+|\([^()]+\))/
 NUMBER: /[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?(?!\w)/
 STRING: /"([^"\\]|\\.)*"|'([^'\\]|\\.)*'/s
 %ignore /\s+/
