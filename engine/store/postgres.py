@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import asyncpg
@@ -11,6 +11,7 @@ from sqlalchemy.dialects.postgresql.asyncpg import dialect as asyncpg_dialect
 
 from paraph.engine.errors import Unavailable
 from paraph.engine.store.database import Database, Row, Script, T, Values
+from paraph.engine.store.watchdog import Watchdog
 
 READERS = 8
 CONNECT_SECONDS = 2
@@ -37,6 +38,7 @@ OUTAGES = (
     asyncpg.OperatorInterventionError,
     asyncpg.InsufficientResourcesError,
     asyncpg.InvalidTransactionStateError,
+    asyncpg.PostgresSystemError,
 )
 
 
@@ -44,7 +46,9 @@ class Postgres(Database):
     dialect = asyncpg_dialect(paramstyle="numeric_dollar")  # type: ignore[no-untyped-call]
 
     async def open(self) -> None:
+        self._watchdog = Watchdog(self.dsn)
         self._writer, self._readers = await self._pool(1), await self._pool(READERS)
+        self._watching = asyncio.create_task(self._watchdog.run())
 
     async def _pool(self, size: int) -> "asyncpg.Pool[Any]":
         return await asyncpg.create_pool(
@@ -55,23 +59,28 @@ class Postgres(Database):
             command_timeout=STATEMENT_SECONDS,
             statement_cache_size=512,
             server_settings=SESSION,
+            init=self._watchdog.adopt,
             reset=_keep_session,
         )
 
     async def close(self) -> None:
-        await asyncio.gather(self._writer.close(), self._readers.close())
+        self._watching.cancel()
+        with suppress(TimeoutError):  # a pool whose closing is cancelled drops its connections
+            async with asyncio.timeout(CONNECT_SECONDS):
+                await asyncio.gather(self._writer.close(), self._readers.close())
+        await asyncio.wait([self._watching])
 
     def lock_for_migration(self, connection: Connection) -> None:
         connection.exec_driver_sql(TAKE_TURN)
 
     async def fetch(self, statement: ClauseElement, values: Values) -> Sequence[Row]:
         sql, arguments = self.prepare(statement, values)
-        async with _connection(self._readers) as connection:
+        async with self._connection(self._readers) as connection:
             rows: Sequence[Row] = await connection.fetch(sql, *arguments)
             return rows
 
     async def transact(self, script: Script[T]) -> T:
-        async with _connection(self._writer) as connection:
+        async with self._connection(self._writer) as connection:
             try:
                 await connection.execute(f"BEGIN ISOLATION LEVEL READ COMMITTED; {TAKE_TURN}")
                 request = next(script)
@@ -87,15 +96,18 @@ class Postgres(Database):
                     connection.terminate()  # rolls back, and cannot hang
                 raise
 
+    @asynccontextmanager
+    async def _connection(self, pool: "asyncpg.Pool[Any]") -> AsyncIterator[Any]:
+        ticket = None
+        try:
+            async with pool.acquire(timeout=STATEMENT_SECONDS) as connection:
+                ticket = self._watchdog.begin(connection)
+                yield connection
+        except OUTAGES as error:
+            raise Unavailable("The database is unavailable. Try again shortly.") from error
+        finally:
+            self._watchdog.end(ticket)  # only now, since giving it back can hang too
+
 
 async def _keep_session(connection: Any) -> None:
     """No statement changes the session, so spare the round trip that would reset it."""
-
-
-@asynccontextmanager
-async def _connection(pool: "asyncpg.Pool[Any]") -> AsyncIterator[Any]:
-    try:
-        async with pool.acquire(timeout=STATEMENT_SECONDS) as connection:
-            yield connection
-    except OUTAGES as error:
-        raise Unavailable("The database is unavailable. Try again shortly.") from error
