@@ -98,14 +98,22 @@ def token(
         raise InvalidInput.at("", "The id and the tenant must not be empty.")
     try:
         seconds = parse_duration(expires) / SECOND
-    except ValueError as error:
+    except ParaphError as error:
         raise InvalidInput.at("--expires", str(error)) from None
     settings = read_settings()
     if (secret := signing_secret(settings)) is None:
         reason = "Tokens come from the OIDC provider. To make your own too, set PARAPH_JWT_SECRET."
         raise InvalidInput.at("", reason)
-    claims = {"tenant": tenant, "audience": settings.jwt_audience}
-    print(issue_token(secret, identity_id, roles=role or (), seconds=seconds, **claims))
+    print(
+        issue_token(
+            secret,
+            identity_id,
+            roles=role or (),
+            tenant=tenant,
+            seconds=seconds,
+            audience=settings.jwt_audience,
+        )
+    )
 
 
 @app.command()

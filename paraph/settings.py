@@ -159,7 +159,8 @@ def read_settings(kind: type[Settings] = Settings, /, **flags: Any) -> Settings:
     try:
         return kind(**given)
     except SettingsError as error:
-        raise InvalidInput.at("", f"{error}: it must be JSON.") from None
+        field = str(error).split('"')[1]
+        raise InvalidInput.at(variable(field), f"It is not JSON: {error.__cause__}.") from None
     except ValidationError as error:
         problems = []
         for fault in error.errors():

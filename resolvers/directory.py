@@ -78,4 +78,4 @@ async def set_substitute(
     info: Info, input: Annotated[SetSubstituteInput, argument("Who stands in, and when.")]
 ) -> Identity:
     directory = info.context.session.directory
-    return await directory.set_substitute(**{"substitute_id": None} | given(input))
+    return await directory.set_substitute(**{"substitute_id": None, **given(input)})

@@ -34,7 +34,7 @@ class InboxFilter:
     parameters: list[ParameterFilter] | None = optional(PARAMETERS)
 
     def for_engine(self) -> filters.InboxFilter:
-        return filters.InboxFilter(**given(self) | {"parameters": _tests(self.parameters)})
+        return filters.InboxFilter(**given(self, parameters=_tests(self.parameters)))
 
 
 @strawberry.input(description="Narrows a list of processes. All that is given must hold.")
@@ -50,7 +50,7 @@ class ProcessFilter:
     parameters: list[ParameterFilter] | None = optional(PARAMETERS)
 
     def for_engine(self) -> filters.ProcessFilter:
-        return filters.ProcessFilter(**given(self) | {"parameters": _tests(self.parameters)})
+        return filters.ProcessFilter(**given(self, parameters=_tests(self.parameters)))
 
 
 @strawberry.input(description="Narrows an outbox or a timeline, which then shows no predictions.")

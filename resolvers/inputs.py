@@ -26,9 +26,9 @@ def optional(description: str, default: object = UNSET, name: str | None = None)
     return strawberry.field(description=description, default=default, name=name)
 
 
-def given(input: object) -> dict[str, Any]:
+def given(input: object, **instead: Any) -> dict[str, Any]:
     """The fields that the client sent or that have a default, as keywords for the engine."""
-    return {name: value for name, value in vars(input).items() if value is not UNSET}
+    return {name: value for name, value in vars(input).items() if value is not UNSET} | instead
 
 
 @strawberry.input(description="A process to start.")
@@ -38,7 +38,9 @@ class StartProcessInput:
         "The host's own document id, unique in the tenant. Generated when left out."
     )
     parameters: JSON | None = optional("An object that meets the scheme's `parameterSchema`.")
-    on_behalf_of: ID | None = optional("Start it for this identity. It takes `service` or `admin`.")
+    on_behalf_of: ID | None = optional(
+        "Start it for this identity, as their substitute, `service` or `admin`."
+    )
     idempotency_key: str | None = optional(KEY)
 
 

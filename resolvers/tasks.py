@@ -57,7 +57,7 @@ async def create(
     info: Info, input: Annotated[inputs.CreateTaskInput, argument("What to ask, and whom.")]
 ) -> list[Task]:
     options = list(map(given, input.options)) if input.options else None
-    return await info.context.session.tasks.create(**given(input) | {"options": options})
+    return await info.context.session.tasks.create(**given(input, options=options))
 
 
 async def claim(info: Info, task_id: TaskId) -> TaskResult:
@@ -97,4 +97,4 @@ async def decide(
 
 
 def decision_error(root: DecisionResult, info: Info) -> Told | None:
-    return root.error and explain(root.error, info.context.session.caller)
+    return explain(root.error, info.context.session.caller) if root.error else None

@@ -2,7 +2,7 @@
 
 import strawberry
 
-from paraph.resolvers import pages
+from paraph.resolvers.pages import page_info, total_count
 from paraph.schema.fields import QUERY, field
 
 NODES = "The items of this page."
@@ -25,5 +25,5 @@ class Edge:
 
 @strawberry.type
 class Connection:
-    page_info: PageInfo = field("Where this page stands in the list.", pages.page_info)
-    total_count: int = field("How many items the whole list has.", pages.total_count, QUERY)
+    page_info: PageInfo = field("Where this page stands in the list.", page_info)
+    total_count: int = field("How many items the whole list has.", total_count, QUERY)

@@ -86,7 +86,9 @@ async def _serve(listener: socket.socket, folder: Path) -> None:
 
 def _samples(secret: str) -> list[SampleIdentity]:
     entries = read_file(DIRECTORY, read_directory).identities
-    people = [(id_, entry["name"], []) for id_, entry in entries.items() if entry["kind"] == "user"]
+    people: list[tuple[str, str, list[str]]] = [
+        (id_, entry["name"], []) for id_, entry in entries.items() if entry["kind"] == "user"
+    ]
     return [
         SampleIdentity(
             id_, name, roles, issue_token(secret, id_, roles=roles, seconds=TOKEN_SECONDS)

@@ -4,14 +4,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphql import (
+    ASTValidationRule,
     DocumentNode,
     FragmentDefinitionNode,
     GraphQLError,
     GraphQLSchema,
     OperationDefinitionNode,
+    OverlappingFieldsCanBeMergedRule,
+    ValidationContext,
     get_operation_ast,
     get_variable_values,
     parse,
+    specified_rules,
     validate,
 )
 from graphql.execution.collect_fields import FragmentDetails
@@ -23,6 +27,7 @@ from paraph.engine.limits import Limits
 from paraph.execution.cost import NODES_PER_TOKEN, Estimate, too_deep, too_long
 from paraph.execution.plan import Plan, Planner
 
+MOST_ERRORS = 20  # each looks for a near spelling, which takes time
 MIB = 1024 * 1024
 # About what the caches hold for each token of a document and each field of a plan.
 TOKEN_BYTES = 600
@@ -48,6 +53,7 @@ class Documents:
     def __init__(self, schema: GraphQLSchema, limits: Limits) -> None:
         self._schema = schema
         self._limits = limits
+        self._rules = _rules(limits)
         self._operations: Cache[tuple[str, str | None], Operation] = Cache(16 * MIB)
         self._plans: Cache[tuple[object, ...], Plan] = Cache(32 * MIB)
 
@@ -63,7 +69,7 @@ class Documents:
 
     def plan(self, operation: Operation, given: dict[str, Any]) -> tuple[Plan, VariableValues]:
         definitions = operation.node.variable_definitions or ()
-        variables = get_variable_values(self._schema, definitions, given, max_errors=50)
+        variables = get_variable_values(self._schema, definitions, given, max_errors=MOST_ERRORS)
         if isinstance(variables, list):
             raise BadRequest(variables)
         values = variables.coerced
@@ -91,7 +97,7 @@ class Documents:
         node = get_operation_ast(document, name)
         if node:
             estimate.check(node)
-        if errors := validate(self._schema, document):
+        if errors := validate(self._schema, document, self._rules, max_errors=MOST_ERRORS):
             if errors[-1].message == "Validation aborted.":
                 raise too_long(self._limits)
             raise BadRequest(errors)
@@ -110,6 +116,19 @@ class Documents:
             if error.message.startswith("Syntax Error: Document is nested too deeply"):
                 raise too_deep(self._limits) from None
             raise BadRequest([error]) from None
+
+
+def _rules(limits: Limits) -> list[type[ASTValidationRule]]:
+    class Merging(OverlappingFieldsCanBeMergedRule):
+        """It compares every pair of fields with one name, and its own bound allows seconds."""
+
+        def __init__(self, context: ValidationContext) -> None:
+            super().__init__(context)
+            self.rule_context.remaining_complexity_budget = limits.query_nodes
+
+    return [
+        Merging if rule is OverlappingFieldsCanBeMergedRule else rule for rule in specified_rules
+    ]
 
 
 def _size(value: Any) -> int | None:

@@ -6,16 +6,20 @@ type they have. Here that is done once, and a plain attribute costs one `getattr
 
 from asyncio import Future
 from collections.abc import Callable
+from functools import cache, lru_cache
 from types import NoneType
 from typing import Any, NamedTuple
 
 from graphql import (
     FieldNode,
+    GraphQLEnumType,
     GraphQLError,
+    GraphQLInt,
     GraphQLList,
     GraphQLNonNull,
     GraphQLObjectType,
     GraphQLOutputType,
+    GraphQLScalarType,
     GraphQLSchema,
     OperationDefinitionNode,
     get_nullable_type,
@@ -132,7 +136,7 @@ class Planner:
             complete = _list(*item, null, self._steps - before, self._node_limit)
         elif is_leaf_type(inner):
             ready |= READY.get(inner.name, set())
-            complete = _leaf(inner.coerce_output_value, null)
+            complete = _leaf(_serializer(inner), null)
         else:
             complete = self._selection(inner, details, null)
         return ready, complete, failure([detail.node for detail in details], required=required)
@@ -157,26 +161,33 @@ def _itself(source: Any, run: Run) -> Any:
     return source
 
 
+@cache
+def _serializer(type_: GraphQLEnumType | GraphQLScalarType) -> Callable[[Any], Any]:
+    # A few enum values and small numbers fill most pages, and checking them is slow.
+    repeats = isinstance(type_, GraphQLEnumType) or type_ is GraphQLInt
+    serialize = type_.coerce_output_value
+    return lru_cache(maxsize=256, typed=True)(serialize) if repeats else serialize
+
+
 def _leaf(serialize: Callable[[Any], Any], null: Callable[[], None]) -> Complete:
     return lambda value, run, path: null() if value is None else serialize(value)
 
 
 def _object(steps: list[Step], null: Callable[[], None] | None = None) -> Complete:
-    plain = [tuple(step) for step in steps]  # the interpreter unpacks exact tuples faster
+    plain: list[Any] = [tuple(step) for step in steps]  # exact tuples unpack faster
 
     def complete_object(source: Any, run: Run, path: Path) -> Any:
         if source is None and null:
             return null()
         waits = run.waits
         result = {}
-        step: Any
-        for step in plain:
-            key, attribute, resolve, ready, complete, fail = step
+        for key, attribute, resolve, ready, complete, fail in plain:
             try:
                 value = getattr(source, attribute) if attribute else resolve(source, run)
                 result[key] = value if type(value) in ready else complete(value, run, (path, key))
             except Exception as error:
-                result[key] = fail(error, run, (path, key))
+                fail(error, run, (path, key))
+                result[key] = None
         if run.waits == waits:
             return result
         places = [(step.key, step.fail) for step in steps if type(result[step.key]) is Later]
@@ -206,7 +217,8 @@ def _list(
             try:
                 result.append(item if type(item) in ready else complete(item, run, (path, index)))
             except Exception as error:
-                result.append(fail(error, run, (path, index)))
+                fail(error, run, (path, index))
+                result.append(None)
         if run.waits == waits:
             return result
         places = [(index, fail) for index, item in enumerate(result) if type(item) is Later]

@@ -10,7 +10,7 @@ from graphql.pyutils import gather_with_cancel
 
 Key: TypeAlias = str | int
 Path: TypeAlias = "tuple[Path, Key] | None"
-# Records a field's error and gives its null, or raises it if the field cannot be null.
+# Records a field's error, or raises it if the field cannot be null.
 Fail: TypeAlias = Callable[[Exception, "Run", Path], None]
 
 
@@ -61,7 +61,8 @@ class Run:
         try:
             result[key] = await result[key]()
         except Exception as error:
-            result[key] = fail(error, self, (path, key))
+            fail(error, self, (path, key))
+            result[key] = None
 
 
 def failure(nodes: list[FieldNode], *, required: bool) -> Fail:

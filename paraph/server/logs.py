@@ -20,7 +20,7 @@ class JsonFormatter(logging.Formatter):
         self._exception_text = exception_text
 
     def format(self, record: logging.LogRecord) -> str:
-        line = {
+        line: dict[str, Any] = {
             "time": datetime.fromtimestamp(record.created, UTC),
             "level": record.levelname.lower(),
             "logger": record.name,
@@ -28,6 +28,8 @@ class JsonFormatter(logging.Formatter):
         } | {name: value for name, value in vars(record).items() if name not in _STANDARD}
         if record.exc_info and (error := record.exc_info[1]):
             line["exception"] = self._describe(error)
+            if record.name == "paraph.engine.plugins":  # the operator's own code
+                line["exception"]["text"] = str(error)
         return msgspec.json.encode(line, enc_hook=str).decode()
 
     def _describe(self, error: BaseException) -> dict[str, Any]:

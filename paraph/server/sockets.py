@@ -111,7 +111,7 @@ class Protocol(BaseGraphQLTransportWSHandler[Any, None]):
 
 
 class SocketEndpoint(GraphQL[Any, None]):
-    websocket_adapter_class = Socket  # type: ignore[assignment]
+    websocket_adapter_class = Socket
     graphql_transport_ws_handler_class = Protocol
 
     def __init__(self, api: Api, origins: Sequence[str]) -> None:

@@ -68,7 +68,7 @@ TOO_MUCH = {
     ),
     "tokens": ("query_nodes", "{" + " a" * 400_000 + "}"),
     "comments": ("query_nodes", "#\n" * 400_000 + "{ __typename }"),
-    "one field many times": ("query_nodes", "{" + " viewer { tenant }" * 2000 + "}"),
+    "one field many times": ("query_nodes", "{" + " viewer { tenant }" * 300 + "}"),
 }
 
 
