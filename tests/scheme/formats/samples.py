@@ -118,6 +118,18 @@ ALWAYS = tag("Condition", Type="Always")
 OTHERWISE = tag("Condition", Type="Otherwise")
 
 
+def yes_or_no(*conditions, parts=(), actions=(), **attributes):
+    """A scheme that ends at once, in Yes if the conditions hold and in No otherwise."""
+    return process(
+        *parts,
+        initial("A", *actions),
+        final("Yes"),
+        final("No"),
+        transition("A", "No", OTHERWISE),
+        transition("A", "Yes", *conditions, **attributes),
+    )
+
+
 def flow(*nodes, **keys):
     properties = {"name": "sample", "workflow_data": {"version": 1, "nodes": nodes, **keys}}
     return json.dumps({"node_type": "raisin:Flow", "properties": properties}, indent=1)

@@ -158,6 +158,12 @@ def acting(name, argument):
         (around(transition("A", "B", tag("Condition", Type="If"))), "Type is 'If'", '"If"'),
         (around(transition("A", "B", OTHERWISE, expression("true"))), "be joined", "<Transition "),
         (around(transition("A", "B", expression("@Sum >"))), "ends too soon", "<Condition "),
+        (
+            around(transition("A", "B", expression("@PreviousState == 'A'"))),
+            "PreviousState",
+            "<Cond",
+        ),
+        (around(transition("A", "B", expression("@(Due:yyyy) == '2030'"))), "format", "<Cond"),
         (around(transition("A", "B"), fork("A", "B")), "neither enters nor leaves", "IsFork"),
         (around(fork("A", "B", SubprocessName="@Item")), "SubprocessName", "@Item"),
         (around(*[fork("A", "B", OTHERWISE)] * 2), "Only one fork", "IsFork"),
@@ -198,6 +204,19 @@ def test_votes_are_not_counted_away_from_their_stage():
     [(message, line)] = refusals(source)
     assert "votes are counted there" in message
     assert "IsApproveComplete" in line
+
+
+def test_a_command_that_would_pass_for_a_vote_is_refused():
+    source = process(
+        initial("Stage", action("FillApproversUsers", {"Users": "bob"})),
+        final("Done"),
+        transition("Stage", "Stage", allow("Approver"), command="Approve"),
+        transition("Stage", "Stage", command="Remark", Name="Remark"),
+        transition("Stage", "Done", condition("IsApproveComplete")),
+    )
+    [(message, line)] = refusals(source)
+    assert "would count as a vote" in message
+    assert "Remark" in line
 
 
 def test_an_otherwise_fork_that_depends_on_the_caller_is_refused():

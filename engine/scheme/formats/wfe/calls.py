@@ -85,6 +85,7 @@ class Calls:
         # The parameter that holds the approvers of the stage, once an action fills it. Until
         # then, `Approver` and `IsApproveComplete` are a plugin's, as hosts often wrote their own.
         self.approvers: str | None = None
+        self.voting_stages: set[str] = set()
 
     def action(self, call: Element) -> Block | None:
         name = call.need("NameRef")
@@ -110,6 +111,7 @@ class Calls:
                     return "process.open_branches == 0"
                 return f"process.open_branches == 0 && process.activity == {quote(activity)}"
             case "IsApproveComplete" if self.approvers:
+                self.voting_stages.add(activity)
                 if not counts_votes:
                     call.refuse(
                         "This belongs on an Auto transition out of the stage whose command "
@@ -150,7 +152,7 @@ class Calls:
 
     def _check(self, arguments: Arguments) -> str:
         name, value = arguments.parameter, arguments.text("Value", "")
-        subject = self.parameters.reference(name, root=arguments.root)
+        subject = self.parameters.reference(arguments.call, name, root=arguments.root)
         comparison = arguments.choice("CompareType", COMPARISONS, "Equal")
         test = comparison.removeprefix("Not")
         if test in ORDERINGS:

@@ -7,8 +7,9 @@ from typing import Any
 
 from paraph.engine.scheme.formats.drafts import QUOTED, Block, member
 from paraph.engine.scheme.formats.wfe.elements import Element
-from paraph.engine.scheme.model import TEMPORARY
+from paraph.engine.scheme.model import TEMPORARY, HistorySettings
 
+COMMENT = HistorySettings().comment_parameter
 JSON_TYPES = {
     name: json_type
     for json_type, names in {
@@ -32,7 +33,15 @@ SYSTEM_PARAMETERS = {
     "CurrentCommand": "process.command",
     "IdentityId": "process.identity_id",
     "ImpersonatedIdentityId": "process.impersonated_identity_id",
+    "IsPreExecution": "process.is_prediction",
+    "CreationDate": "process.started_at",
 }
+# System parameters with no counterpart. Read as undeclared ones, they would always be null.
+UNAVAILABLE = re.compile(
+    "PreviousState|Previous(State|Activity)For(Direct|Reverse)(Name)?|ParentProcessId|SchemeId"
+    "|Executed(Activity|ActivityState|Timer|Transition)|TenantId|IdentityIds|SubprocessName"
+    "|LastTransitionDate|StartTransitionalProcessActivity"
+)
 # As in `System.Int32, mscorlib`, `java.lang.Long` or `Int32?`. Generic types take any value.
 PLAIN_TYPE = re.compile(r"(?:\w+\.)*+(\w+)\??(?:,|$)")
 NUMBER = re.compile(r"-?\d{1,18}(\.\d+)?")
@@ -88,20 +97,24 @@ class Parameters:
         value = json_or_text(text.lower() if json_type == "boolean" else text)
         return text if json_type == "string" and isinstance(value, int | float) else value
 
-    def reference(self, name: str, *, root: bool = False) -> str:
+    def reference(self, reader: Element, name: str, *, root: bool = False) -> str:
         """An expression that is null, and no error, while the parameter is not set."""
         if root:
             return member("process.parameters", name)
-        if name in self.declared:
+        if name in self.declared or name == COMMENT:
             return f"@{name}" if name.isascii() and name.isidentifier() else _in_parameters(name)
+        if UNAVAILABLE.fullmatch(name):
+            reader.refuse(f"The system parameter {name} cannot be converted.")
         return SYSTEM_PARAMETERS.get(name) or _in_parameters(name)
 
-    def expression(self, source: str) -> str:
+    def expression(self, reader: Element, source: str) -> str:
         def rewrite(match: re.Match[str]) -> str:
             if not (path := match[1] or match[2]):
                 return match[0]
             name, dot, members = (path, "", "") if path in self.declared else path.partition(".")
-            reference = self.reference(name) + dot + members
+            if ":" in path and path not in self.declared:
+                reader.refuse(f"The format in {match[0]} cannot be converted.")
+            reference = self.reference(reader, name) + dot + members
             if name in self.numerals and (
                 NUMBER_AFTER.match(source, match.end())
                 or NUMBER_BEFORE.search(source, max(match.start() - 40, 0), match.start())

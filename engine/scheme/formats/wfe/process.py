@@ -6,11 +6,8 @@ from paraph.engine.scheme.document import Document
 from paraph.engine.scheme.formats.drafts import Block, Word, finish, refuse_all
 from paraph.engine.scheme.formats.wfe.calls import FILL_HISTORY, Calls
 from paraph.engine.scheme.formats.wfe.elements import Element, parse_process
-from paraph.engine.scheme.formats.wfe.parameters import Parameters, json_or_text
+from paraph.engine.scheme.formats.wfe.parameters import COMMENT, Parameters, json_or_text
 from paraph.engine.scheme.formats.wfe.transitions import Transitions
-from paraph.engine.scheme.model import HistorySettings
-
-COMMENT = HistorySettings().comment_parameter
 
 
 def read_xml(source: str | bytes) -> Document:

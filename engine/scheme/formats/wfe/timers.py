@@ -27,7 +27,7 @@ def read_timer(timer: Element, parameters: Parameters) -> Block:
     keys = Block(timer.line, {"timer": timer.get("Name")})
     kind, value = timer.choice("Type", EXAMPLES), timer.need("Value").strip()
     if kind == "Expression":
-        keys.update(_computed(value, parameters))
+        keys.update(_computed(timer, value, parameters))
     elif kind and value:
         meanings = {"Interval": _intervals, "Time": _times_of_day}.get(kind, _dates)(value)
         if len(meanings) == 1:
@@ -39,8 +39,8 @@ def read_timer(timer: Element, parameters: Parameters) -> Block:
     return keys
 
 
-def _computed(source: str, parameters: Parameters) -> dict[str, str]:
-    expression, name = parameters.expression(source), source.removeprefix("@")
+def _computed(timer: Element, source: str, parameters: Parameters) -> dict[str, str]:
+    expression, name = parameters.expression(timer, source), source.removeprefix("@")
     if name in parameters.dates:
         return {"at": embed(expression)}
     if parameters.type_of(name) in ("integer", "number"):

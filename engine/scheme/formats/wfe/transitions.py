@@ -38,11 +38,14 @@ class Transitions:
     def out_of(self, activity: str) -> list[Block]:
         """In the order that makes the first whose condition holds the right one."""
         elements = sorted(self.leaving[activity], key=_rank)
-        takes_votes = any(
-            element.get("To") == activity and "command" in self._trigger(element)
+        loops = [
+            element
             for element in elements
-        )
-        transitions = [self._convert(element, activity, takes_votes) for element in elements]
+            if element.get("To") == activity and "command" in self._trigger(element)
+        ]
+        transitions = [self._convert(element, activity, bool(loops)) for element in elements]
+        if activity in self.calls.voting_stages:
+            self._refuse_false_votes(loops)
         forks: dict[tuple[str | None, ...], list[tuple[Element, Block]]] = {}
         for element, transition in zip(elements, transitions, strict=True):
             if "fork" in transition:
@@ -51,6 +54,19 @@ class Transitions:
         for rivals in forks.values():
             _spell_out_otherwise(rivals)
         return transitions
+
+    def _refuse_false_votes(self, loops: list[Element]) -> None:
+        """Any command that loops back is a vote, so an approver's mere remark would approve."""
+        others = [loop for loop in loops if not self._is_for_approvers(loop)]
+        for loop in others if len(loops) > 1 else []:
+            loop.refuse(
+                "This command would count as a vote, since it loops back to a stage of parallel "
+                "approval. Allow it to the rule Approver if it is one."
+            )
+
+    def _is_for_approvers(self, transition: Element) -> bool:
+        allowed = self._actors(transition, "Allow")
+        return any(self.actors[name]["rule"] == "Approver" for name in allowed)
 
     def _convert(self, element: Element, activity: str, takes_votes: bool) -> Block:
         transition = Block(element.line, self._trigger(element))
@@ -89,12 +105,15 @@ class Transitions:
                 trigger.refuse(f"No timer has this name.{hint}")
         return {}
 
-    def _who(self, transition: Element, kind: str) -> Any:
-        actors = [
+    def _actors(self, transition: Element, kind: str) -> list[str]:
+        return [
             self._actor(restriction)
             for restriction in transition.all("Restrictions", "Restriction")
             if restriction.choice("Type", ("Allow", "Restrict")) == kind
         ]
+
+    def _who(self, transition: Element, kind: str) -> Any:
+        actors = self._actors(transition, kind)
         if len(actors) < 2:
             return actors[0] if actors else None
         return {"all": actors} if _concatenation(transition, kind) == "all" else actors
@@ -115,7 +134,7 @@ class Transitions:
     def _condition(self, element: Element, activity: str, counts_votes: bool) -> str | Block:
         test: str | Block
         if element.choice("Type", RANKS) == "Expression":
-            test = self.calls.parameters.expression(element.need("Expression"))
+            test = self.calls.parameters.expression(element, element.need("Expression"))
         else:
             test = self.calls.condition(element, activity, counts_votes=counts_votes)
         if element.flag("ConditionInversion"):
