@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from urllib.parse import quote
 
 from paraph.engine.scheme.graph import depths
 from paraph.engine.scheme.json_schema import Validator
@@ -92,10 +93,23 @@ class Deployment:
 def _object(properties: dict[str, JsonSchema], required: list[str], is_open: bool) -> JsonSchema:
     return {
         "type": "object",
-        "properties": properties,
+        "properties": {name: _nested(schema, name) for name, schema in properties.items()},
         "required": required,
         "additionalProperties": is_open,
     }
+
+
+def _nested(part: Any, name: str) -> Any:
+    """A parameter's schema, with each `$ref` pointing to where it stands in a whole form's."""
+    if isinstance(part, list):
+        return [_nested(each, name) for each in part]
+    if not isinstance(part, dict):
+        return part
+    moved = {key: _nested(value, name) for key, value in part.items()}
+    if isinstance(target := part.get("$ref"), str) and target.startswith("#/"):
+        place = quote(name.replace("~", "~0").replace("/", "~1"))
+        moved["$ref"] = f"#/properties/{place}{target[1:]}"
+    return moved
 
 
 def _localized(names: dict[str, dict[str, str]], name: str, culture: str | None) -> str:

@@ -3,8 +3,9 @@
 import asyncio
 import inspect
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, TypeVar
@@ -32,6 +33,7 @@ class ProcessView:
     identity_id: str | None
     impersonated_identity_id: str | None
     is_prediction: bool
+    comment: str | None = None
 
 
 @dataclass(frozen=True)
@@ -55,10 +57,14 @@ class Hook:
         self._pool = ThreadPoolExecutor(THREADS_PER_FUNCTION, f"paraph-{name}")
 
     async def __call__(self, seconds: float, *arguments: Any) -> Any:
+        # An argument may be a part of the scheme or of the parameters, which are not its to change.
+        own = [deepcopy(each) if isinstance(each, dict | list) else each for each in arguments]
         try:
             async with asyncio.timeout(seconds) as limit:
-                return await self._run(*arguments)
-        except Exception as error:
+                return await self._run(own)
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise  # the call itself was given up, as against something that the plugin awaited
             if limit.expired():
                 raise ExecutionFailed(f"{self.label} took over {seconds:g} seconds.") from None
             log.warning("%s failed", self.label, exc_info=error)
@@ -66,17 +72,25 @@ class Hook:
                 f"{self.label} failed.", f"{type(error).__name__}: {error}"[:2_000]
             ) from error
 
-    async def _run(self, *arguments: Any) -> Any:
+    async def _run(self, arguments: list[Any]) -> Any:
+        if inspect.isasyncgenfunction(self._function):
+            return [each async for each in self._function(*arguments)]
         if inspect.iscoroutinefunction(self._function):
-            return await self._function(*arguments)
+            return _drained(await self._function(*arguments))
         loop = asyncio.get_running_loop()
         result = await loop.run_in_executor(self._pool, self._run_in_thread, arguments)
-        return await result if inspect.isawaitable(result) else result
+        return _drained(await result) if inspect.isawaitable(result) else result
 
-    def _run_in_thread(self, arguments: tuple[Any, ...]) -> Any:
-        result = self._function(*arguments)
-        # A generator's body has not run yet, and must not run on the event loop.
-        return list(result) if inspect.isgenerator(result) else result
+    def _run_in_thread(self, arguments: list[Any]) -> Any:
+        try:
+            return _drained(self._function(*arguments))
+        except StopIteration as error:  # a future cannot carry one, and would never finish
+            raise RuntimeError("StopIteration") from error
+
+
+def _drained(result: Any) -> Any:
+    """A generator's body has not run yet, and must run where the function does."""
+    return list(result) if isinstance(result, Iterator) else result
 
 
 class Plugin:

@@ -34,7 +34,11 @@ def check_id(text: str | None, path: str, limits: Limits) -> None:
 
 def check_json(value: Any, path: str, limits: Limits) -> None:
     _check_members(value, path, limits.parameter_depth, limits)
-    if len(msgspec.json.encode(value)) > limits.parameter_bytes:
+    try:
+        size = len(msgspec.json.encode(value))
+    except TypeError as error:  # a plugin's subclass of str or float
+        raise InvalidInput.at(path, f"Give plain JSON values. {error}.") from None
+    if size > limits.parameter_bytes:
         raise LimitExceeded(f"Too much is in {path}.", "parameter_bytes", limits.parameter_bytes)
 
 

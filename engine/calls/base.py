@@ -1,13 +1,14 @@
 """What all calls share: who is asking, and showing them records with only what they may see."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from paraph.engine.access import ADMIN, AUDITOR, SERVICE, Caller
 from paraph.engine.directory.roster import RosterView
 from paraph.engine.errors import NotFound
 from paraph.engine.keys import split_part_id
+from paraph.engine.node.amendments import Amendment, amend
 from paraph.engine.node.node import Node
-from paraph.engine.node.stepper import Call
+from paraph.engine.node.stepper import Call, inactive
 from paraph.engine.node.tenants import Tenant
 from paraph.engine.records import InboxItem, Process, Task, TaskStatus
 from paraph.engine.runtime.step import Step
@@ -41,6 +42,17 @@ class Calls:
         return Call(
             self._tenant.name, process, self._caller, idempotency_key=idempotency_key, input=input
         )
+
+    async def _amend(self, edit: Callable[[Amendment], object]) -> Tenant:
+        def checked(amendment: Amendment) -> None:
+            self._require_active()
+            edit(amendment)
+
+        return await amend(self._node, self._tenant.name, self._caller.identity_id, checked)
+
+    def _require_active(self) -> None:
+        if not self._tenant.roster[self._caller.identity_id].active:
+            raise inactive(self._caller)
 
     async def _visible(self, process: str | int) -> Step | None:
         if isinstance(process, str):

@@ -10,7 +10,7 @@ from paraph.engine.calls.base import Calls
 from paraph.engine.directory.edits import patched
 from paraph.engine.directory.identity import Identity, Substitution
 from paraph.engine.errors import InvalidInput, did_you_mean
-from paraph.engine.node.amendments import Amendment, amend
+from paraph.engine.node.amendments import Amendment
 from paraph.engine.records import AuditKind
 from paraph.engine.store.paging import Page, page_of
 from paraph.engine.store.search import words_of
@@ -27,7 +27,8 @@ class Directory(Calls):
 
     def substitute(self, identity: Identity) -> str | None:
         """Who stands in for them now."""
-        return identity.substitute_at(self._node.clock.now())
+        other = identity.substitute_at(self._node.clock.now())
+        return other if other and self.identity(other).active else None
 
     def page(
         self,
@@ -43,15 +44,15 @@ class Directory(Calls):
             self._caller.require(AUDITOR, "Listing a group or the inactive")
         if not self._caller.has(AUDITOR):
             active = True
-        roster, phrases = self._tenant.roster, set(map(words_of, (search or "").split()))
-        ids = roster.identities if group is None else roster.groups.get(group, ())
+        check_id(search or None, "search", self._limits)
+        entries = self._tenant.by_name
+        for phrase in set(map(words_of, (search or "").split())):
+            entries = [entry for entry in entries if phrase in entry.words]
         found = [
-            (f"{each.name.casefold()}\n{each.id}", each)
-            for each in map(roster.__getitem__, ids)
-            if active in (None, each.active)
-            and all(phrase in words_of(f"{each.name} {each.id}") for phrase in phrases)
+            (order, each)
+            for order, _, each in entries
+            if active in (None, each.active) and (group is None or group in each.groups)
         ]
-        found.sort(key=lambda pair: pair[0])
         return page_of("identities", found, self._window(first, after), str)
 
     async def save(self, entries: Sequence[Mapping[str, Any]]) -> list[Identity]:
@@ -61,7 +62,7 @@ class Directory(Calls):
         def edit(amendment: Amendment) -> None:
             amendment.save(patched(amendment.tenant.roster, entries, self._limits))
 
-        tenant = await amend(self._node, self._tenant.name, self._caller.identity_id, edit)
+        tenant = await self._amend(edit)
         return [tenant.roster[entry["id"]] for entry in entries]
 
     async def set_substitute(
@@ -82,10 +83,10 @@ class Directory(Calls):
             self._check(absent, substitution)
 
         def edit(amendment: Amendment) -> None:
-            changed = replace(amendment.tenant.roster[absent], substitution=substitution)
-            amendment.save([changed], AuditKind.SUBSTITUTE_SET)
+            if (old := amendment.tenant.roster[absent]).substitution != substitution:
+                amendment.save([replace(old, substitution=substitution)], AuditKind.SUBSTITUTE_SET)
 
-        tenant = await amend(self._node, self._tenant.name, self._caller.identity_id, edit)
+        tenant = await self._amend(edit)
         return tenant.roster[absent]
 
     def _check(self, absent: str, substitution: Substitution) -> None:
@@ -100,7 +101,5 @@ class Directory(Calls):
         for name in substitution.schemes or ():
             check_id(name, "schemes", self._limits)
             if self._tenant.newest(name) is None:
-                known = [*self._tenant.schemes, *self._tenant.shared.schemes]
-                raise InvalidInput.at(
-                    "schemes", f"There is no scheme '{name}'.{did_you_mean(name, known)}"
-                )
+                hint = did_you_mean(name, self._tenant.all_schemes)
+                raise InvalidInput.at("schemes", f"There is no scheme '{name}'.{hint}")

@@ -13,7 +13,6 @@ from paraph.engine.calls.base import Calls
 from paraph.engine.calls.tasks import Tasks
 from paraph.engine.errors import NotFound, Unavailable
 from paraph.engine.keys import split_part_id
-from paraph.engine.node.stepper import inactive
 from paraph.engine.records import (
     InboxEvent,
     InboxEventKind,
@@ -141,6 +140,5 @@ class Events(Calls):
                     raise
                 await asyncio.sleep(RETRY_SECONDS)
                 continue
-            if not self._tenant.roster[self._caller.identity_id].active:
-                raise inactive(self._caller)
+            self._require_active()
             return result

@@ -9,6 +9,7 @@ from paraph.engine.access import ADMIN, SERVICE
 from paraph.engine.calls.base import Calls
 from paraph.engine.deployment import Deployment
 from paraph.engine.errors import (
+    AlreadyExists,
     Conflict,
     ExecutionFailed,
     Forbidden,
@@ -20,7 +21,7 @@ from paraph.engine.keys import new_key
 from paraph.engine.node.stepper import Call
 from paraph.engine.node.tenants import Tenant
 from paraph.engine.records import Preview, PreviewStage, Process
-from paraph.engine.runtime import actors, commands, lifecycle
+from paraph.engine.runtime import actors, execution, lifecycle
 from paraph.engine.runtime.prediction import Prediction
 from paraph.engine.runtime.scope import Scope
 from paraph.engine.runtime.state import Branch, Case, State
@@ -51,15 +52,20 @@ class Processes(Calls):
             await self._prepare(step, given)
             await lifecycle.start(step)
 
-        return await self._run(call, act)
+        try:
+            return await self._run(call, act)
+        except AlreadyExists:
+            # Someone who may not start a process must not learn which ids are taken.
+            await self._prepare(await self._draft(scheme, on_behalf_of), given)
+            raise
 
     async def preview(
         self, scheme: str, parameters: Parameters = None, *, on_behalf_of: str | None = None
     ) -> Preview:
         given = check_object(parameters, "parameters", self._limits)
         check_id(on_behalf_of, "onBehalfOf", self._limits)
-        case = self._new_case(scheme, None, on_behalf_of, self._tenant)
-        step = await self._node.stepper.begin(self._tenant, case, self._caller.identity_id)
+        check_id(scheme, "scheme", self._limits)
+        step = await self._draft(scheme, on_behalf_of)
         await self._prepare(step, given)
         prediction = await Prediction(step).run()
         stages = [PreviewStage(row.initial_state, row.allowed_to) for row in prediction.rows]
@@ -67,18 +73,21 @@ class Processes(Calls):
 
     async def can_start(self, deployment: Deployment) -> bool:
         """True also when only the parameters can tell."""
-        case = self._new_case(deployment.name, None, None, self._tenant)
-        step = await self._node.stepper.begin(self._tenant, case, self._caller.identity_id)
         try:
-            return await self._is_starter(step)
+            return await self._is_starter(await self._draft(deployment.name))
         except ExecutionFailed:
             return True
+
+    async def _draft(self, scheme: str, on_behalf_of: str | None = None) -> Step:
+        """A process that is not started, and never stored."""
+        case = self._new_case(scheme, None, on_behalf_of, self._tenant)
+        return await self._node.stepper.begin(self._tenant, case, self._caller.identity_id)
 
     def _new_case(
         self, scheme: str, id: str | None, on_behalf_of: str | None, tenant: Tenant
     ) -> Case:
         if (deployment := tenant.newest(scheme)) is None:
-            hint = did_you_mean(scheme, [*tenant.schemes, *tenant.shared.schemes])
+            hint = did_you_mean(scheme, tenant.all_schemes)
             raise NotFound(f"There is no scheme '{scheme:.100}'.{hint or ' Deploy it first.'}")
         me, now = self._caller.identity_id, self._node.clock.now()
         process = Process(
@@ -97,9 +106,7 @@ class Processes(Calls):
         me, starter = self._caller.identity_id, step.process.started_by
         if starter != me and step.directory.substitute(starter) != me:
             self._caller.require(SERVICE, "Starting a process for someone else")
-        if not step.directory.is_active(starter):
-            raise Forbidden(f"'{starter}' is inactive in the directory, so can start nothing.")
-        step.represented = starter
+        _represent(step, starter)
         if step.scheme.starters is None:
             self._caller.require(
                 SERVICE, f"Starting '{step.scheme.name}', which names no starters,"
@@ -135,7 +142,7 @@ class Processes(Calls):
 
         async def act(step: Step) -> None:
             waits = [wait_id] if wait_id else call.waits_on_arrival
-            await commands.execute(step, self._caller, command, given, on_behalf_of, waits)
+            await execution.execute(step, self._caller, command, given, on_behalf_of, waits)
 
         return await self._run(call, act, comment)
 
@@ -157,7 +164,7 @@ class Processes(Calls):
                 raise Conflict(
                     f"The process is at version {version}, not {expected_version}. Read it again."
                 )
-            step.represented = on_behalf_of or step.actor
+            _represent(step, on_behalf_of or self._caller.identity_id)
             await lifecycle.set_parameters(step, given)
 
         return await self._run(self._call(process_id), act, comment)
@@ -208,3 +215,9 @@ class Processes(Calls):
         call.comment = comment
         step, _ = await self._node.stepper.run(call, act)
         return self._shown(step.process)
+
+
+def _represent(step: Step, identity_id: str) -> None:
+    if not step.directory.is_active(identity_id):
+        raise Forbidden(f"'{identity_id}' is inactive in the directory, so nobody acts for them.")
+    step.represented = identity_id

@@ -5,7 +5,6 @@ import asyncio
 from paraph.engine.access import ADMIN, AUDITOR
 from paraph.engine.calls.base import Calls
 from paraph.engine.deployment import Deployment
-from paraph.engine.node.amendments import amend
 from paraph.engine.scheme.load import load_scheme
 from paraph.engine.values import check_id
 
@@ -13,7 +12,7 @@ from paraph.engine.values import check_id
 class Schemes(Calls):
     def all(self) -> list[Deployment]:
         """The newest version of each."""
-        newest = self._tenant.shared.schemes | self._tenant.schemes
+        newest = self._tenant.all_schemes
         return [newest[name] for name in sorted(newest)]
 
     def by_key(self, key: int | None) -> Deployment:
@@ -32,6 +31,5 @@ class Schemes(Calls):
         loaded = await asyncio.to_thread(
             load_scheme, source, name=name, known=known, limits=self._limits
         )
-        me = self._caller.identity_id
-        tenant = await amend(self._node, self._tenant.name, me, lambda each: each.deploy(loaded))
+        tenant = await self._amend(lambda amendment: amendment.deploy(loaded))
         return tenant.schemes[loaded.scheme.name]

@@ -82,7 +82,7 @@ class Worklists(Calls):
         self._shown(step.process)
         if identity_id is None and filter in (None, HistoryFilter()):
             return await self._timeline(step, order, window)
-        decider = identity_id and self._subject(identity_id)
+        decider = None if identity_id is None else self._subject(identity_id)
         return await self._lists.filtered_timeline(
             step.process, decider, filter or HistoryFilter(), order, window
         )

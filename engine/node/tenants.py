@@ -2,15 +2,24 @@
 
 import asyncio
 from collections.abc import Iterable
-from functools import partial
+from functools import cached_property, partial
+from typing import NamedTuple
 
 from paraph.engine.deployment import Deployment, scheme_subject
+from paraph.engine.directory.identity import Identity
 from paraph.engine.directory.roster import Roster, touched_by
 from paraph.engine.node.batcher import Batcher
 from paraph.engine.store import tenants as stored
 from paraph.engine.store.database import Database
+from paraph.engine.store.search import words_of
 from paraph.engine.store.tables import SHARED
 from paraph.engine.store.tenants import Revisions
+
+
+class Listed(NamedTuple):
+    order: str
+    words: str
+    identity: Identity
 
 
 class Tenant:
@@ -27,6 +36,19 @@ class Tenant:
     @property
     def revisions(self) -> Revisions:
         return Revisions(self.revision, self.shared.revision)
+
+    @property
+    def all_schemes(self) -> dict[str, Deployment]:
+        return self.shared.schemes | self.schemes
+
+    @cached_property
+    def by_name(self) -> list[Listed]:
+        """The directory, ready to be searched. It is worked out again after a change."""
+        entries = (
+            Listed(f"{each.name.casefold()}\0{each.id}", words_of(f"{each.name} {each.id}"), each)
+            for each in self.roster.identities.values()
+        )
+        return sorted(entries)
 
     def newest(self, scheme: str) -> Deployment | None:
         """A tenant's own scheme wins over one that serves all."""
@@ -89,6 +111,7 @@ class Tenants:
                 for subject in touched_by(tenant.roster[identity.id], identity):
                     tenant.touched_at[subject] = max(changed_at, tenant.touched_at.get(subject, 0))
                 tenant.roster.put(identity)
+            vars(tenant).pop("by_name", None)
             schemes = {self.deployments[key].name: self.deployments[key] for key in keys}
             for name, deployment in schemes.items():
                 if tenant.schemes.get(name) is not deployment:

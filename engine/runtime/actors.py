@@ -24,16 +24,21 @@ async def eligible(scope: Scope, allow: Who | None, restrict: Who | None) -> lis
 
 
 async def named_by(scope: Scope, who: Who) -> Set[str]:
+    """The candidates for an inbox. Of an `all`, they are only those who can pass every part."""
     named: Set[str] = NOBODY
     for actor in who.actors:
         named = named | await _named(scope, actor, restricting=False)
-    if len(named) > (limit := scope.step.limits.wait_identities):
-        raise LimitExceeded(
-            f"{scope.branch.activity} would wait for {len(named):,} people.",
-            "wait_identities",
-            limit,
-        )
+    for actor in who.all:
+        if actor != ANYONE and not _own_check(scope, actor):
+            named = named & await _named(scope, actor, restricting=False)
+    refuse_crowd(scope, len(named))
     return named
+
+
+def refuse_crowd(scope: Scope, people: int) -> None:
+    if people > (limit := scope.step.limits.wait_identities):
+        what = f"{scope.branch.activity} would wait for {people:,} people."
+        raise LimitExceeded(what, "wait_identities", limit)
 
 
 async def permitted(scope: Scope, allow: Who, restrict: Who | None, ids: Set[str]) -> Set[str]:
@@ -104,22 +109,25 @@ def _custom_rule(scope: Scope, actor: Actor) -> Rule | PluginRule | None:
     return rule
 
 
+def _own_check(scope: Scope, name: str) -> Rule | PluginRule | None:
+    """The actor's rule if it has a check. Otherwise those pass whom the actor names."""
+    rule = _custom_rule(scope, definition(scope, name))
+    return rule if rule and rule.check else None
+
+
 async def _passing(scope: Scope, name: str, ids: Set[str], restricting: bool) -> Set[str]:
     if name == ANYONE:
         return ids
-    actor = definition(scope, name)
-    rule = _custom_rule(scope, actor)
-    if rule is None or rule.check is None:
+    if (rule := _own_check(scope, name)) is None:
         return ids & await _named(scope, name, restricting)
-    value = render(actor.value, scope)
+    value = render(definition(scope, name).value, scope)
     return {each for each in sorted(ids) if await _check(scope, rule, each, value)}
 
 
 async def _check(scope: Scope, rule: Rule | PluginRule, identity_id: str, value: Any) -> bool:
-    if isinstance(rule, Rule):
-        assert rule.check
-        return holds(rule.check, scope.including(value=value, identity=identity_id))
     assert rule.check
+    if isinstance(rule.check, str):
+        return holds(rule.check, scope.including(value=value, identity=identity_id))
     step = scope.step
     view = step.view(scope.branch)
     answer = await rule.check(step.limits.plugin_seconds, view, identity_id, value)
@@ -165,7 +173,7 @@ def _built_in(scope: Scope, name: str, actor: Actor, value: Any, restricting: bo
             of = _ids(scope, name, value) if actor.value else {step.process.started_by}
             return {manager for each in of if (manager := step.directory.identity(each).manager)}
         case "parameter":
-            found = step.parameters(scope.branch).get(value)
+            found = step.parameters(scope.branch).get(str(value))
             return _ids(scope, name, found, may_be_missing=not restricting)
         case "decided":
             return {

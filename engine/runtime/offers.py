@@ -40,6 +40,7 @@ async def _offer_commands(
 ) -> None:
     scope, settings = Scope(step, branch), step.scheme.inbox
     commands: dict[str, dict[str, Command]] = {}
+    everyone: set[str] = set()
     has_direct: set[str] = set()
     staffed: dict[bool, bool] = {}  # by whether the transition is direct
     for transition in command_transitions(step, branch):
@@ -64,6 +65,8 @@ async def _offer_commands(
                 theirs[command.name] = command
         if is_direct:
             has_direct.update(reached)
+        everyone.update(people)
+    actors.refuse_crowd(scope, len(everyone))
 
     for identity_id, theirs in commands.items():
         if identity_id in has_direct or settings.keep_reverse_only:

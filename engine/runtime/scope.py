@@ -86,7 +86,7 @@ class Scope:
         if condition.expression is not None:
             return holds(condition.expression, self)
         if condition.condition is not None:
-            return await self._ask_plugin(condition.condition, render(condition.argument, self))
+            return await self.ask_plugin(condition.condition, render(condition.argument, self))
         if condition.not_ is not None:
             return not await self.satisfies(condition.not_)
         decisive = bool(condition.any)  # one true decides `any`, and one false decides `all`
@@ -95,7 +95,7 @@ class Scope:
                 return decisive
         return not decisive
 
-    async def _ask_plugin(self, name: str, argument: Any) -> bool:
+    async def ask_plugin(self, name: str, argument: Any) -> bool:
         step = self.step
         hook = step.around.extensions.hook("condition", name)
         answer = await hook(step.limits.plugin_seconds, step.view(self.branch), argument)

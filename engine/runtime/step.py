@@ -124,6 +124,7 @@ class Step:
             self.actor,
             self.represented,
             self.is_prediction,
+            self.comment,
         )
 
     def set_status(self, status: ProcessStatus) -> None:
