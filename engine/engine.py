@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import Iterable, Mapping
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from functools import partial
 from importlib.util import find_spec
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from paraph.engine.access import Caller
 from paraph.engine.calls.session import Session
@@ -13,7 +13,7 @@ from paraph.engine.clock import Clock
 from paraph.engine.directory.edits import refiled
 from paraph.engine.directory.file import DirectoryFile
 from paraph.engine.duties import agents, alarms, jobs, refreshes, retention
-from paraph.engine.duties.webhooks import Webhook, Webhooks
+from paraph.engine.duties.webhooks import Webhook, Webhooks, by_work_id
 from paraph.engine.errors import SetupError, Unavailable
 from paraph.engine.limits import Limits
 from paraph.engine.node.amendments import Amendment, amend
@@ -79,8 +79,10 @@ class Engine:
             _checked(wake_up_url) if wake_up_url else own_wake_ups,
             poll_seconds,
         )
-        self._webhooks = list(webhooks)
+        self._webhooks = by_work_id(webhooks)
         self._shutdown_seconds = shutdown_seconds
+        self._is_open = False
+        self._probe: asyncio.Task[bool] | None = None
 
     async def __aenter__(self) -> Self:
         node = self.node
@@ -96,9 +98,13 @@ class Engine:
                 stack.push_async_callback(_stop, asyncio.create_task(loop()))
             stack.callback(self.end_subscriptions)
             self._stack = stack.pop_all()
+        self._is_open, node.feed.is_closed = True, False
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        self._is_open = False
+        if self._probe:
+            self._stack.push_async_callback(_stop, self._probe)
         await self._stack.aclose()
 
     async def _assign_duties(self, stack: AsyncExitStack) -> None:
@@ -117,6 +123,7 @@ class Engine:
             stack.push_async_callback(webhooks.close)
             await webhooks.enrol()
             node.scheduler.duties[Kind.WEBHOOK] = Duty(webhooks.deliver, slots=len(self._webhooks))
+            stack.push_async_callback(_stop, asyncio.create_task(webhooks.run()))
         write = Write()
         queue.ensure(
             write, Work("retention", Kind.RETENTION, self.clock.now() + retention.INTERVAL)
@@ -125,6 +132,8 @@ class Engine:
 
     async def session(self, caller: Caller) -> Session:
         """Make one for each operation: it brings the directory and the schemes up to date."""
+        if not self._is_open:
+            raise Unavailable("The engine is not open. Use it inside `async with engine`.")
         check_id(caller.tenant, "tenant", self.limits)
         check_id(caller.identity_id, "identity", self.limits)
         tenant = await self.node.tenants.current(caller.tenant)
@@ -168,15 +177,23 @@ class Engine:
 
     async def is_healthy(self) -> bool:
         """Whether the database can be read and, after a failed commit, written again."""
+        if not self._is_open:
+            return False
+        # One probe serves all who ask. It is left to run, since cancelling a statement can hang.
+        if self._probe is None or self._probe.done():
+            self._probe = asyncio.create_task(self._try_database())
+        done, _ = await asyncio.wait([self._probe], timeout=HEALTH_SECONDS)
+        return any(not probe.cancelled() and probe.result() for probe in done)
+
+    async def _try_database(self) -> bool:
         node = self.node
         try:
-            async with asyncio.timeout(HEALTH_SECONDS):
-                await log.head(node.database)
-                if node.writer.is_failing:
-                    write = Write()
-                    write.events.append(Event(SHARED, None, 0, self.clock.now()))
-                    await node.writer.commit(write)
-        except (Unavailable, TimeoutError):
+            await log.head(node.database)
+            if node.writer.is_failing:
+                write = Write()
+                write.events.append(Event(SHARED, None, 0, self.clock.now()))
+                await node.writer.commit(write)
+        except Exception:
             return False
         return True
 
@@ -203,7 +220,7 @@ def _checked(wake_up_url: str) -> str:
     return wake_up_url
 
 
-async def _stop(task: asyncio.Task[None]) -> None:
-    task.cancel()
-    with suppress(asyncio.CancelledError):
-        await task
+async def _stop(task: asyncio.Task[Any]) -> None:
+    # A driver that is cancelled while its connection fails may raise its own error instead.
+    while task.cancel():
+        await asyncio.wait([task], timeout=1)

@@ -40,7 +40,7 @@ class Watcher:
 class Feed:
     def __init__(self, database: Database, poll_seconds: float) -> None:
         self._database = database
-        self._poll_seconds = poll_seconds
+        self.poll_seconds = poll_seconds
         self._watchers: dict[Hashable, set[Watcher]] = {}
         self._behind = asyncio.Event()
         self.position = 0
@@ -82,7 +82,7 @@ class Feed:
         while True:
             # A hint can be lost, so the log is also polled.
             with suppress(TimeoutError):
-                async with asyncio.timeout(self._poll_seconds):
+                async with asyncio.timeout(self.poll_seconds):
                     await self._behind.wait()
             self._behind.clear()
             try:

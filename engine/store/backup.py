@@ -40,8 +40,13 @@ def _copy(source: Path, target: Path) -> None:
         partial.unlink(missing_ok=True)
         partial.touch(mode=0o600)
         with closing(sqlite3.connect(source)) as old, closing(sqlite3.connect(partial)) as new:
-            old.execute(f"SELECT version_num FROM {VERSION_TABLE}").fetchall()
+            if not old.execute(f"PRAGMA table_info({VERSION_TABLE})").fetchall():
+                raise SetupError(f"{source} is not a Paraph database.")
             old.backup(new)
+            # So the copy is one file, which can also be read where nothing can be written.
+            new.execute("PRAGMA journal_mode=DELETE").fetchall()
+            if new.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
+                raise SetupError(f"{source} is damaged. Use an earlier backup.")
         partial.rename(target)
     except (OSError, sqlite3.Error) as error:
         raise SetupError(f"Cannot copy {source} to {target}: {error}") from error

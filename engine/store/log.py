@@ -5,8 +5,8 @@ covers a pruned log, a restored backup and another database alike.
 """
 
 import operator
-from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -57,13 +57,8 @@ TOPICS = beside(
 )
 READ_HEAD = select(HEAD)
 
-_oldest = select(_e.position).order_by(_e.position).limit(_limit).correlate(None)
-# The newest event stays, since it is the head.
-PRUNE_EVENTS = (
-    delete(t.events)
-    .where(_e.position.in_(_oldest), _e.at < bindparam("before"), _e.position < HEAD)
-    .returning(_e.position)
-)
+OLDEST = select(_e.position, _e.at).order_by(_e.position).limit(_limit)
+PRUNE_EVENTS = delete(t.events).where(_e.position < bindparam("kept"))
 _expired = select(t.receipts.c.key).where(t.receipts.c.at < bindparam("before")).correlate(None)
 PRUNE_RECEIPTS = (
     delete(t.receipts)
@@ -158,6 +153,10 @@ async def topics(database: Database, after: int, limit: int) -> Stretch[Row]:
 def prune(before: int) -> Script[bool]:
     """Delete some old events and idempotency keys. True if there may be more."""
     values = {"before": before, "limit": PRUNED_AT_ONCE}
-    events: Sequence[Row] = yield PRUNE_EVENTS, values
-    receipts: Sequence[Row] = yield PRUNE_RECEIPTS, values
-    return PRUNED_AT_ONCE in (len(events), len(receipts))
+    # Only from the start of the log, though times need not rise with positions: a gap after a
+    # cursor would go unnoticed. The last old event stays, as the cursor of those who saw it.
+    old = list(takewhile(lambda row: row[1] < before, (yield OLDEST, values)))
+    if old:
+        yield PRUNE_EVENTS, {"kept": old[-1][0]}
+    receipts = yield PRUNE_RECEIPTS, values
+    return PRUNED_AT_ONCE in (len(old), len(receipts))

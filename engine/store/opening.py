@@ -1,7 +1,9 @@
 """From a URL to an open database whose tables are this release's."""
 
 import asyncio
+import sqlite3
 import threading
+from contextlib import closing, suppress
 from pathlib import Path
 
 from sqlalchemy import Connection, NullPool, inspect, make_url, text
@@ -14,6 +16,7 @@ from paraph.engine.store.sqlite import Sqlite
 
 NEWEST_MIGRATION = "0001"
 VERSION_TABLE = "paraph_version"
+READ_VERSION = f"SELECT version_num FROM {VERSION_TABLE}"
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 # Alembic keeps its context in globals.
@@ -54,13 +57,14 @@ def sqlalchemy_engine(database: Database) -> AsyncEngine:
 async def migrate_and_open(database: Database) -> None:
     try:
         await asyncio.to_thread(_migrate, database)
+        await database.open()
     except SetupError:
         raise
     except Exception as error:
         cause = error.orig if isinstance(error, DBAPIError) else error
         reason = str(cause).partition("\n")[0] or type(cause).__name__
-        raise SetupError(f"Cannot open the database {database.url}: {reason}") from error
-    await database.open()
+        url = database.url.set(query={})  # a password may be there too
+        raise SetupError(f"Cannot open the database {url}: {reason}") from error
 
 
 def _migrate(database: Database) -> None:
@@ -68,20 +72,41 @@ def _migrate(database: Database) -> None:
         async with sqlalchemy_engine(database).connect() as connection:
             await connection.run_sync(_upgrade, database)
 
-    if isinstance(database, Sqlite) and not (file := Path(database.url.database or "")).exists():
-        file.touch(mode=0o600)
+    if isinstance(database, Sqlite):
+        _prepare_file(Path(database.url.database or ""))
     with _migrating:
         asyncio.run(run())
 
 
-def _upgrade(connection: Connection, database: Database) -> None:
-    if (version := _version(connection)) == NEWEST_MIGRATION:
-        return
+def _prepare_file(file: Path) -> None:
+    if not file.exists():
+        file.touch(mode=0o600)
+    elif file.with_name(f"{file.name}-wal").exists():
+        # A connection that can write would fold that log into a newer release's file.
+        reader = sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True)
+        with closing(reader), suppress(sqlite3.OperationalError):
+            for (version,) in reader.execute(READ_VERSION):
+                _refuse_newer(version)
+
+
+def _refuse_newer(version: str | None) -> None:
     if version and version > NEWEST_MIGRATION:
         raise SetupError(
             f"The database was written by a newer Paraph (format {version}; this one knows "
             f"{NEWEST_MIGRATION}). Upgrade Paraph. Nothing was changed."
         )
+
+
+def _upgrade(connection: Connection, database: Database) -> None:
+    if (version := _version(connection)) == NEWEST_MIGRATION:
+        return
+    _refuse_newer(version)
+    if not isinstance(database, Sqlite):
+        encoding = connection.execute(text("SHOW server_encoding")).scalar()
+        if encoding != "UTF8":
+            raise SetupError(
+                f"The database's encoding is {encoding}. Make one with `createdb -E UTF8`."
+            )
     from alembic import command
     from alembic.config import Config
 
@@ -96,4 +121,4 @@ def _upgrade(connection: Connection, database: Database) -> None:
 def _version(connection: Connection) -> str | None:
     if not inspect(connection).has_table(VERSION_TABLE):
         return None
-    return connection.execute(text(f"SELECT version_num FROM {VERSION_TABLE}")).scalar()
+    return connection.execute(text(READ_VERSION)).scalar()
