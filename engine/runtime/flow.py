@@ -2,27 +2,28 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from paraph.engine.errors import ExecutionFailed, LimitExceeded
-from paraph.engine.records import HistoryItem, HistoryKind, ProcessStatus
-from paraph.engine.records import Transition as Fired
+from paraph.engine.records import HistoryItem, ProcessStatus
+from paraph.engine.runtime import branches
 from paraph.engine.runtime.actions import run_actions
+from paraph.engine.runtime.branches import parallel_branches, start_branch
 from paraph.engine.runtime.scope import Scope
-from paraph.engine.runtime.state import Branch
+from paraph.engine.runtime.state import Branch, Wait
 from paraph.engine.runtime.step import Step
+from paraph.engine.runtime.trail import log_transition, record_stage, show_arrival
 from paraph.engine.runtime.waits import (
+    EDITED,
+    LEFT,
     close_wait,
     end_branches,
     end_everything,
     open_wait,
     set_timers,
 )
-from paraph.engine.scheme.graph import region
-from paraph.engine.scheme.model import UNSATISFIED, Transition
+from paraph.engine.scheme.model import UNSATISFIED, Activity, Names, Transition
 from paraph.engine.values import differences
-
-LEFT = "activity_left"
 
 
 @dataclass(slots=True)
@@ -32,12 +33,21 @@ class Move:
     branch: Branch
     to: str
     trigger: str | None = None
-    # The decision that caused it. Its destination is the next state that shows.
-    row: HistoryItem | None = None
-    # The parameters before the call, if a self-loop that leaves them so is to keep the wait.
+    row: HistoryItem | None = None  # of the decision that caused it
+    # The parameters before the call. Given these, a self-loop keeps its wait if they still stand,
+    # and at least its due times if not.
     keeps_wait_with: dict[str, Any] | None = None
+    merge: Names | None = None
     is_first: bool = False
     executes: bool = True
+
+
+class Join(NamedTuple):
+    """A branch has ended, so its parent may be able to go on."""
+
+    parent: Branch
+    meeting: str | None
+    was_parallel: bool
 
 
 async def choose(scope: Scope, candidates: Iterable[Transition]) -> list[Transition]:
@@ -56,56 +66,30 @@ async def choose(scope: Scope, candidates: Iterable[Transition]) -> list[Transit
     return forks + ordinary
 
 
-def start_branch(step: Step, parent: Branch, first: str, fork: Transition | None = None) -> Branch:
-    """A branch of a `parallel` activity, or one that a fork starts."""
-    child = Branch(step.state.next_number(), first, first, parent.number, parent.depth + 1)
-    if fork and fork.fork:
-        child.name = fork.fork.name or first
-        copied = fork.fork.copy_
-        child.parameters = {k: v for k, v in step.parameters(parent).items() if k in copied}
-        if not fork.fork.detached:
-            source = next(
-                name
-                for name, activity in step.scheme.activities.items()
-                if any(each is fork for each in activity.transitions)
-            )
-            reach = region(step.scheme, step.deployment.depths, source, first)
-            child.region = sorted(reach | {parent.activity})
-    else:
-        child.region = [parent.activity]
-    step.state.branches.append(child)
-    if len(step.state.branches) > (limit := step.limits.automatic_steps):
-        raise LimitExceeded("Too many branches are open.", "automatic_steps", limit)
-    return child
-
-
 class Flow:
     """The moves still to make in this step. A list, not recursion: chains may be long."""
 
     def __init__(self, step: Step) -> None:
         self.step = step
         self._moves: list[Move] = []  # the last is next
-        self._joins: list[tuple[Branch, str | None]] = []
-        self._count = 0
+        self._joins: list[Join] = []  # taken once all else rests, when the parent's place is known
+        self._left: dict[Branch, Wait] = {}  # where each branch that is under way last waited
+        self._rang: str | None = None  # the timer that set it all off
 
     async def run(self, *moves: Move) -> None:
-        step = self.step
+        step, limit = self.step, self.step.limits.automatic_steps
         step.change.is_step = True
         self._moves += reversed(moves)
+        count = 0
         while self._moves or self._joins:
-            self._count += 1
-            if self._count > (limit := step.limits.automatic_steps):
-                raise LimitExceeded(
-                    f"The process keeps moving by itself, around {step.root.activity}.",
-                    "automatic_steps",
-                    limit,
-                )
-            if self._moves:
-                move = self._moves.pop()
-                if move.branch in step.state.branches:
-                    await self._enter(move)
-            else:
-                await self._resume_parent(*self._joins.pop(0))
+            branch = self._moves[-1].branch if self._moves else self._joins[0].parent
+            if count > limit:
+                what = f"The process keeps moving by itself, around {branch.activity}."
+                raise LimitExceeded(what, "automatic_steps", limit)
+            count += 1
+            work = self._moves.pop() if self._moves else self._joins.pop(0)
+            if branch in step.state.branches:
+                await (self._enter(work) if isinstance(work, Move) else self._resume(work))
 
     def follow(
         self,
@@ -114,27 +98,31 @@ class Flow:
         trigger: str | None = None,
         row: HistoryItem | None = None,
         keeps_wait_with: dict[str, Any] | None = None,
+        source: str | None = None,
     ) -> None:
-        """Put the transitions that `choose` gave on the list."""
-        moves = []
-        for transition in chosen:
-            if transition.fork:
-                assert transition.to
-                child = start_branch(self.step, branch, transition.to, transition)
-                self._log(branch.activity, transition.to, trigger)
-                moves.append(Move(child, transition.to, is_first=True))
-            elif transition.join:
-                self._join(branch, transition, trigger, row)
-                row = None
-            else:
-                assert transition.to
-                if self.step.deployment.depths.get(transition.to, 0) < branch.depth:
-                    self._merge(branch, transition)
-                moves.append(Move(branch, transition.to, trigger, row, keeps_wait_with))
-                row = None
-        if row:
-            self._record(row, branch.activity)
-        self._moves += reversed(moves)
+        """Put on the list the transitions that `choose` gave, out of `source` or the branch's."""
+        step, last = self.step, chosen[-1]
+        self._rang = self._rang or last.timer_name
+        forks = [
+            start_branch(step, branch, each.to, each, source)
+            for each in chosen
+            if each.fork and each.to
+        ]
+        if last.fork:
+            record_stage(step, row, branch.activity)
+        elif last.join:
+            self._join(branch, last, trigger, row)
+        else:
+            assert last.to
+            record_stage(step, row, last.to)  # ahead of whatever the forks record
+            self._moves.append(Move(branch, last.to, trigger, row, keeps_wait_with, last.merge))
+        self.launch(branch, forks, trigger)
+
+    def launch(self, parent: Branch, children: list[Branch], trigger: str | None = None) -> None:
+        """Let new branches enter their first activities, in order and before all else."""
+        for child in children:
+            log_transition(self.step, parent.activity, child.activity, trigger)
+        self._moves += (Move(child, child.activity, is_first=True) for child in reversed(children))
 
     async def conclude(self, branch: Branch, outcome: str | None, row: HistoryItem | None) -> None:
         """Leave an activity whose task was decided or whose job is done."""
@@ -145,100 +133,12 @@ class Flow:
             or (outcome is not None and each.outcome == outcome)
         ]
         chosen = await choose(Scope(self.step, branch), candidates)
-        if all(each.fork for each in chosen):
+        if not _moves_on(chosen):
             what = f"the outcome '{outcome}'" if outcome else "the job's result"
             raise ExecutionFailed(
                 f"{branch.activity} has no transition that takes {what}. The scheme needs one."
             )
         self.follow(branch, chosen, row.trigger_name if row else outcome, row)
-
-    async def _enter(self, move: Move) -> None:
-        step, source = self.step, move.branch.activity
-        branch = self._line_that_owns(move)
-        activity = step.scheme.activities[move.to]
-        old_wait = branch.wait
-        stays = branch is move.branch and move.to == source and not move.is_first
-        may_keep_wait = stays and move.keeps_wait_with is not None
-        if not may_keep_wait:
-            close_wait(step, branch, LEFT, move.trigger)
-        if not move.is_first:
-            self._log(source, move.to, move.trigger)
-            branch.previous = source
-        if not stays:
-            branch.voters = []
-        elif step.command and step.command == move.trigger and step.represented:
-            branch.voters = list(dict.fromkeys([*branch.voters, step.represented]))
-        branch.activity = move.to
-        step.named.clear()
-        row = self._show_state(branch, move)
-        if move.executes and activity.actions:
-            await run_actions(step, branch)
-        if move.keeps_wait_with is not None and may_keep_wait:
-            changed = differences(move.keeps_wait_with, step.parameters(branch))
-            if changed.keys() - step.deployment.temporary:
-                close_wait(step, branch, "parameters_changed", move.trigger)
-
-        if activity.parallel and branch.wait is None:
-            self._start_parallel(branch)
-        elif move.executes and not (activity.task or activity.job or activity.parallel):
-            automatic = [each for each in activity.transitions if each.is_automatic]
-            chosen = await choose(Scope(step, branch), automatic) if automatic else []
-            if not all(each.fork for each in chosen):
-                self.follow(branch, chosen, row=row)
-                return
-            self.follow(branch, chosen)
-        if row:
-            self._record(row, move.to)
-        await self._rest(branch, move, old_wait.timers if old_wait else {}, stays)
-
-    def _line_that_owns(self, move: Move) -> Branch:
-        """A move to an outer line's activity ends the branch, and moves that line instead."""
-        step, branch = self.step, move.branch
-        while branch.depth > step.deployment.depths.get(move.to, 0):
-            parent = step.state.parent(branch)
-            if branch is not move.branch:
-                self._merge(branch, None)
-            close_wait(step, branch, LEFT, move.trigger)
-            end_branches(step, [branch], LEFT)
-            branch = parent
-        if branch is not move.branch:
-            self._moves = [other for other in self._moves if other.branch is not branch]
-        return branch
-
-    def _show_state(self, branch: Branch, move: Move) -> HistoryItem | None:
-        """Record the arrival. Gives back the decision's row if the activity is hidden."""
-        state, row = self.step.scheme.states[move.to], move.row
-        if state is None:
-            return row
-        if row is None and move.branch.state not in (None, state):
-            row = self.step.row(HistoryKind.MOVE, move.branch, trigger_name=move.trigger)
-        branch.state = state
-        if row:
-            row.destination_state = state
-            self._record(row, move.to)
-        return None
-
-    async def _rest(
-        self, branch: Branch, move: Move, timers: dict[str, int | None], stayed: bool
-    ) -> None:
-        step, activity = self.step, self.step.activity(branch)
-        strays = [
-            child
-            for child in step.state.children(branch)
-            if child.region is not None and branch.activity not in child.region
-        ]
-        end_branches(step, strays, LEFT)
-        if branch is step.root:
-            step.set_status(ProcessStatus.FINALIZED if activity.final else ProcessStatus.IDLED)
-            if activity.final:
-                end_everything(step, "process_finalized")
-                self._joins.clear()
-        if activity.final and not activity.transitions:
-            return
-        if branch.wait is None:
-            open_wait(step, branch)
-        set_timers(step, branch, timers, stayed, rang=move.trigger)
-        await self.refuse_empty_list(branch)
 
     async def refuse_empty_list(self, branch: Branch) -> None:
         """A `for_each` over nothing has nobody's approval."""
@@ -246,84 +146,128 @@ class Flow:
             self.step.state.steps[branch.activity] = {"outcome": UNSATISFIED, "rounds": []}
             await self.conclude(branch, UNSATISFIED, None)
 
-    def _start_parallel(self, branch: Branch) -> None:
-        step = self.step
-        earlier = [each for each in step.state.children(branch) if each.parameters is None]
-        end_branches(step, earlier, LEFT)
-        self.start_missing_branches(branch)
+    def leave(self, branch: Branch, reason: str, trigger: str | None) -> None:
+        """End the branch's wait, and with it the branches of a `parallel` activity."""
+        if branch.wait:
+            self._left[branch] = branch.wait
+            end_branches(self.step, parallel_branches(self.step, branch), reason)
+            close_wait(self.step, branch, reason, trigger)
 
-    def start_missing_branches(self, branch: Branch) -> None:
-        """Start each branch of a `parallel` activity that is not running."""
+    async def _enter(self, move: Move) -> None:
+        step, source = self.step, move.branch.activity
+        branch, activity = self._mover(move), step.scheme.activities[move.to]
+        stays = branch is move.branch and move.to == source and not move.is_first
+        before = move.keeps_wait_with if stays else None
+        if before is None:
+            self.leave(branch, LEFT, move.trigger)
+        if not move.is_first:
+            log_transition(step, source, move.to, move.trigger)
+            branch.previous = source
+        if not stays:
+            branch.voters = []
+        elif step.command and step.command == move.trigger and step.represented:
+            branch.voters = list(dict.fromkeys([*branch.voters, step.represented]))
+        branch.activity = move.to
+        step.named.clear()
+        row = show_arrival(step, branch, move.branch, move.trigger, move.row)
+
+        if move.executes and activity.actions:
+            await run_actions(step, branch)
+        if before is not None and self._has_changed(branch, before):
+            self.leave(branch, EDITED, move.trigger)
+        if activity.parallel and branch.wait is None:
+            self.launch(branch, [start_branch(step, branch, first) for first in activity.parallel])
+        if move.executes and not _has_work(activity) and await self._pass_through(branch, row):
+            return
+        await self._rest(branch, stays, keeps_due_times=before is not None, executes=move.executes)
+
+    def _mover(self, move: Move) -> Branch:
+        """A move to an outer line's activity moves that line, in place of what it was to do."""
+        branch = branches.exit_to(self.step, move.branch, move.to, move.merge, move.trigger)
+        if branch is not move.branch:
+            self._moves = [other for other in self._moves if other.branch is not branch]
+            self._forget_joins(branch)
+        return branch
+
+    def _has_changed(self, branch: Branch, before: dict[str, Any]) -> bool:
+        changed = differences(before, self.step.parameters(branch))
+        return bool(changed.keys() - self.step.deployment.temporary)
+
+    async def _pass_through(self, branch: Branch, row: HistoryItem | None) -> bool:
+        """Take the automatic transitions that hold. True if one of them moves the branch on."""
         step = self.step
-        running = {each.name for each in step.state.children(branch)}
-        firsts = [first for first in step.activity(branch).parallel if first not in running]
-        children = [start_branch(step, branch, first) for first in firsts]
-        for child in children:
-            self._log(branch.activity, child.activity, None)
-        self._moves += (Move(child, child.activity, is_first=True) for child in reversed(children))
+        candidates = [
+            each
+            for each in step.activity(branch).transitions
+            # While the wait is kept, so are the branches that were forked on the way into it.
+            if each.is_automatic and not (branch.wait and branches.is_running(step, branch, each))
+        ]
+        if chosen := candidates and await choose(Scope(step, branch), candidates):
+            self.follow(branch, chosen, row=row)
+        return _moves_on(chosen)
+
+    async def _rest(
+        self, branch: Branch, stayed: bool, keeps_due_times: bool, executes: bool
+    ) -> None:
+        step, activity = self.step, self.step.activity(branch)
+        left = self._left.pop(branch, None)
+        if branch is step.root:
+            status = ProcessStatus.FINALIZED if activity.final else ProcessStatus.IDLED
+            if not (stayed and status is step.process.status):
+                step.set_status(status)
+            if activity.final:
+                end_everything(step, "process_finalized")
+                self._joins.clear()
+        if activity.final and not activity.transitions:
+            return
+        earlier = branch.wait or left
+        if branch.wait is None:
+            branches.end_strays(step, branch)
+            open_wait(step, branch, left if keeps_due_times else None, orders_job=executes)
+        set_timers(step, branch, earlier.timers if earlier else {}, stayed, self._rang)
+        await self.refuse_empty_list(branch)
 
     def _join(
         self, branch: Branch, transition: Transition, trigger: str | None, row: HistoryItem | None
     ) -> None:
         step = self.step
-        parent = step.state.parent(branch)
+        parent = branches.join(step, branch, transition.merge, trigger)
         meeting = transition.to or parent.activity
-        self._log(branch.activity, meeting, trigger)
+        log_transition(step, branch.activity, meeting, trigger)
         if row:
             row.destination_state = step.scheme.states[meeting] or parent.state
-            self._record(row, meeting)
-        self._merge(branch, transition)
-        close_wait(step, branch, LEFT, trigger)
-        end_branches(step, [branch], LEFT)
-        self._joins.append((parent, transition.to))
+            record_stage(step, row, meeting)
+        self._joins.append(Join(parent, transition.to, was_parallel=branch.parameters is None))
 
-    def _merge(self, branch: Branch, transition: Transition | None) -> None:
-        if branch.parameters is None:
-            return
-        parent = self.step.state.parent(branch)
-        theirs, chosen = self.step.parameters(parent), transition.merge if transition else None
-        taken = {
-            name: value
-            for name, value in branch.parameters.items()
-            if (theirs.get(name) is None if chosen is None else name in chosen)
-        }
-        self.step.replace_parameters(parent, theirs | taken)
-
-    async def _resume_parent(self, parent: Branch, meeting: str | None) -> None:
-        step = self.step
-        if parent not in step.state.branches:
-            return
+    async def _resume(self, join: Join) -> None:
+        """Try the meeting's automatic transitions for the parent, or those of its own activity."""
+        step, (parent, meeting, was_parallel) = self.step, join
         is_there = meeting in (None, parent.activity)
-        activity = step.scheme.activities[meeting or parent.activity]
-        # On these, an automatic transition means "when the work is done", and it is not.
-        sharing = any(each.parameters is None for each in step.state.children(parent))
-        if activity.task or activity.job or (activity.parallel and (sharing or not is_there)):
-            return
-        automatic = [
-            each
-            for each in activity.transitions
-            if each.is_automatic and not (is_there and each.fork)
+        if meeting and not is_there and not _has_work(step.scheme.activities[meeting]):
+            await self._go_on_from(meeting, parent, forks=True)
+        if (is_there or was_parallel) and not self._moves and parent.wait:
+            own = step.activity(parent)
+            if not (own.task or own.job or parallel_branches(step, parent)):
+                # Any other activity has started its forks on entry.
+                await self._go_on_from(parent.activity, parent, forks=was_parallel)
+
+    async def _go_on_from(self, source: str, parent: Branch, forks: bool) -> None:
+        transitions = self.step.scheme.activities[source].transitions
+        candidates = [
+            each for each in transitions if each.is_automatic and (forks or not each.fork)
         ]
-        chosen = await choose(Scope(step, parent), automatic)
-        if chosen:
-            self._joins = [join for join in self._joins if join[0] is not parent]
-        self.follow(parent, chosen)
+        if chosen := await choose(Scope(self.step, parent), candidates):
+            self._forget_joins(parent)
+            self.follow(parent, chosen, source=source)
 
-    def _record(self, row: HistoryItem, arriving_at: str) -> None:
-        if self.step.is_on_timeline(arriving_at):
-            self.step.record(row)
+    def _forget_joins(self, parent: Branch) -> None:
+        self._joins = [join for join in self._joins if join.parent is not parent]
 
-    def _log(self, source: str, target: str, trigger: str | None) -> None:
-        step = self.step
-        step.state.transition_rows += 1
-        step.change.transitions.append(
-            Fired(
-                step.state.transition_rows,
-                target,
-                step.now,
-                source,
-                trigger,
-                step.actor,
-                step.represented,
-            )
-        )
+
+def _has_work(activity: Activity) -> bool:
+    """On such an activity, an automatic transition means "when the work is done"."""
+    return bool(activity.task or activity.job or activity.parallel)
+
+
+def _moves_on(chosen: list[Transition]) -> bool:
+    return bool(chosen) and chosen[-1].fork is None

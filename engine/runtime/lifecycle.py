@@ -5,20 +5,22 @@ from typing import Any
 from paraph.engine.errors import Conflict, InvalidInput, did_you_mean
 from paraph.engine.records import HistoryKind, ProcessStatus
 from paraph.engine.runtime.actions import order_job
+from paraph.engine.runtime.branches import start_again
 from paraph.engine.runtime.flow import Flow, Move
 from paraph.engine.runtime.parameters import edit_problems, refuse, start_problems
 from paraph.engine.runtime.scope import Scope
+from paraph.engine.runtime.state import Branch, Wait
 from paraph.engine.runtime.step import Step
 from paraph.engine.runtime.waits import (
+    EDITED,
     close_wait,
     end_branches,
     end_everything,
     open_wait,
     set_timers,
 )
+from paraph.engine.scheme.graph import lies_ahead
 from paraph.engine.values import check_json, differences
-
-EDITED = "parameters_changed"
 
 
 def prepare(step: Step, given: dict[str, Any]) -> None:
@@ -47,43 +49,55 @@ async def set_parameters(step: Step, given: dict[str, Any]) -> None:
     refuse(edit_problems(step.deployment, given))
     previous = step.process.parameters
     changes = differences(previous, previous | given)
+    changes = {k: v for k, v in changes.items() if k not in step.deployment.temporary}
     if not changes:
         return
     check_json(previous | given, "parameters", step.limits)
     step.replace_parameters(step.root, previous | given)
     for branch in step.state.branches:
-        if branch.parameters is not None:
-            branch.parameters = branch.parameters | {name: given[name] for name in changes}
+        if (own := branch.parameters) is not None:
+            copied = (name for name in changes if name in own or name not in previous)
+            branch.parameters = own | {name: given[name] for name in copied}
     step.record(
         step.row(HistoryKind.EDIT, step.root, trigger_name="SetParameters", changes=changes)
     )
     if changes.keys() <= step.deployment.cosmetic:
         return
 
+    flow, root = Flow(step), step.root
+    if target := await _sent_back_to(step, previous):
+        flow.leave(root, EDITED, "SetParameters")
+        _start_over(step, EDITED)
+        await flow.run(Move(root, target, "SetParameters", keeps_wait_with=previous))
+        return
+    for branch, wait in list(step.state.waits()):
+        if step.is_halted:
+            wait.outdated = True
+        elif branch.wait is wait:
+            await _renew(flow, branch, wait)
+    await flow.run()
+
+
+async def _sent_back_to(step: Step, previous: dict[str, Any]) -> str | None:
+    """An edit never sends a process forward, past people who have yet to decide."""
     scope = Scope(step, step.root, {"previous": previous})
     for rule in step.scheme.on_change:
-        if await scope.satisfies(rule.if_):
-            _start_over(step, EDITED)
-            await Flow(step).run(Move(step.root, rule.to, "SetParameters"))
-            return
-    await _renew_waits(step)
+        is_ahead = lies_ahead(step.scheme, step.root.activity, rule.to)
+        if not is_ahead and await scope.satisfies(rule.if_):
+            return rule.to
+    return None
 
 
-async def _renew_waits(step: Step) -> None:
-    flow = Flow(step)
-    for branch, wait in list(step.state.waits()):
-        if branch.wait is not wait or wait.expired:
-            continue
-        branch.voters = []
-        if step.activity(branch).parallel:
-            # A branch that has already ended gave its approval to the old values.
-            flow.start_missing_branches(branch)
-        if wait.job is None:
-            close_wait(step, branch, EDITED, "SetParameters")
-            open_wait(step, branch, replacing=wait)
-            if not step.is_halted:
-                await flow.refuse_empty_list(branch)
-    await flow.run()
+async def _renew(flow: Flow, branch: Branch, wait: Wait) -> None:
+    """Votes, a job's result and the branches that have joined were all for the old values."""
+    step = flow.step
+    branch.voters = []
+    close_wait(step, branch, EDITED, "SetParameters")
+    open_wait(step, branch, replacing=wait, orders_job=wait.job is not None)
+    running = {child.name for child in step.state.children(branch)}
+    joined = [each for name, each in wait.joined.items() if name not in running]
+    flow.launch(branch, [start_again(step, branch, each) for each in joined])
+    await flow.refuse_empty_list(branch)
 
 
 def _start_over(step: Step, reason: str) -> None:
@@ -99,7 +113,7 @@ async def set_state(step: Step, state: str, executes: bool) -> None:
     targets: dict[str, str] = {}
     for name, activity in step.scheme.activities.items():
         shown = step.scheme.states[name]
-        if shown and activity.for_set_state and not step.deployment.depths.get(name):
+        if shown and activity.for_set_state and not step.deployment.depths[name]:
             targets.setdefault(shown, name)
     if state not in targets:
         hint = did_you_mean(state, targets) or f" These can: {', '.join(targets) or 'none'}."
@@ -149,14 +163,18 @@ async def retry(step: Step) -> None:
         return
     flow = Flow(step)
     for branch, wait in list(step.state.waits()):
-        job = step.activity(branch).job
-        if wait.expired:
+        if branch.wait is not wait:
+            continue
+        if wait.outdated:
+            await _renew(flow, branch, wait)
+        elif wait.expired:
             close_wait(step, branch, "expired", "Retry")
-            open_wait(step, branch)
-            set_timers(step, branch, {}, stayed=False, rang=None)
-        elif job and wait.job:
+            open_wait(step, branch).joined = wait.joined
+            await flow.refuse_empty_list(branch)
+        elif wait.job and (job := step.activity(branch).job):
             order_job(Scope(step, branch), job, wait.job)
-        await flow.refuse_empty_list(branch)
+        if wait.expired and branch.wait:
+            set_timers(step, branch, {}, stayed=False, rang=None)
     await flow.run()
 
 

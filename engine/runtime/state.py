@@ -26,6 +26,7 @@ class Round(Part):
     ask: Ask
     iteration: int = 0
     item: Any = None  # of a `for_each`
+    unlisted: bool = False  # its item has left the list, so nobody is asked for it
     asked: str | None = None  # the actor that a question is put to; a scheme names its own
     seats: list[Seat] = []
     escalated: int | None = None  # the seat whose escalation brought in more people
@@ -59,7 +60,9 @@ class Wait(Part):
     rounds: list[Round] = []
     items: list[Any] = []  # of a `for_each`, those not asked yet
     job: str | None = None
+    joined: dict[str, "Branch"] = {}  # by name, as each would start again
     expired: bool = False
+    outdated: bool = False  # edited while the process had failed: a retry starts it afresh
 
     @property
     def open_rounds(self) -> list[Round]:
@@ -74,8 +77,10 @@ class Branch(Part):
     name: str | None = None
     parent: int | None = None
     depth: int = 0
-    region: list[str] | None = None  # where its parent may rest; None for anywhere
+    first: str = ""  # the activity where it started
+    forked_at: str | None = None  # for a fork that ends when its parent leaves the region
     parameters: dict[str, Any] | None = None  # None: it shares its parent's
+    filled: list[str] = []  # its parent's nulls that it has filled, so may fill again
     state: str | None = None  # of the last activity that showed one
     previous: str | None = None
     voters: list[str] = []

@@ -4,6 +4,7 @@ from paraph.engine.deployment import Deployment, scheme_subject
 from paraph.engine.records import HistoryKind
 from paraph.engine.runtime.flow import Flow
 from paraph.engine.runtime.parameters import start_problems
+from paraph.engine.runtime.state import Branch
 from paraph.engine.runtime.step import Step
 from paraph.engine.runtime.waits import close_wait, open_wait, set_timers
 from paraph.engine.scheme.graph import exits
@@ -19,10 +20,21 @@ def misfits(step: Step, newer: Deployment) -> list[str]:
             reasons.append(f"It waits at {branch.activity}, which the new version does not have.")
         elif _nature(old) != _nature(new):
             reasons.append(f"{branch.activity} was {_nature(old)}, and is now {_nature(new)}.")
-        elif newer.depths.get(branch.activity, 0) != branch.depth:
+        elif newer.depths[branch.activity] != branch.depth:
             reasons.append(f"{branch.activity} has moved into or out of a branch.")
+        for each in branch, *(branch.wait.joined.values() if branch.wait else ()):
+            if lost := _lost_origin(each, newer):
+                reasons.append(f"Its branch {each.name} began at {lost}, which is gone or moved.")
     kept = {k: v for k, v in step.process.parameters.items() if k in newer.declared}
     return reasons + [str(problem) for problem in start_problems(newer, kept)]
+
+
+def _lost_origin(branch: Branch, newer: Deployment) -> str | None:
+    """A branch's start still matters: it bounds a fork's region, and an edit goes back to it."""
+    waits_there = branch.wait and branch.activity == branch.first  # and so is judged already
+    if branch.first and not waits_there and newer.depths.get(branch.first) != branch.depth:
+        return branch.first
+    return None if branch.forked_at in newer.depths else branch.forked_at
 
 
 def _nature(activity: Activity) -> str:
@@ -47,23 +59,34 @@ async def migrate(step: Step, newer: Deployment) -> None:
     step.record(row)
     flow = Flow(step)
     for branch, wait in list(step.state.waits()):
+        if branch.wait is not wait:
+            continue
         branch.state = step.scheme.states[branch.activity] or branch.state
         if older.scheme.activities[branch.activity].task != step.activity(branch).task:
-            close_wait(step, branch, "scheme_changed", "Migrate")
-            open_wait(step, branch)
+            if step.is_halted:
+                wait.expired = True  # a retry asks afresh
+            else:
+                close_wait(step, branch, "scheme_changed", "Migrate")
+                open_wait(step, branch).joined = wait.joined
+        running = wait.timers
+        set_timers(step, branch, {}, stayed=False, rang=None)
         assert branch.wait
-        set_timers(step, branch, wait.timers, stayed=True, rang=None)
-        branch.wait.timers |= {k: v for k, v in wait.timers.items() if k in branch.wait.timers}
-        await flow.refuse_empty_list(branch)
+        branch.wait.timers |= {k: v for k, v in running.items() if k in branch.wait.timers}
+        if not step.is_halted:
+            await flow.refuse_empty_list(branch)
     await flow.run()
 
 
 async def follow_updates(step: Step) -> set[str]:
     """Move on if every branch rests at an `auto_update` activity. Gives the subjects to watch."""
-    waits = [step.activity(branch).auto_update for branch, _ in step.state.waits()]
-    if step.is_halted or not waits or not all(waits):
+    if not _may_update(step):
         return set()
     newest = step.around.newest(step.scheme.name)
     if newest and newest is not step.deployment and not misfits(step, newest):
         await migrate(step, newest)
-    return {scheme_subject(step.scheme.name)}
+    return {scheme_subject(step.scheme.name)} if _may_update(step) else set()
+
+
+def _may_update(step: Step) -> bool:
+    marks = [step.activity(branch).auto_update for branch, _ in step.state.waits()]
+    return bool(marks) and all(marks) and not step.is_halted

@@ -12,19 +12,24 @@ from paraph.engine.scheme.expressions import render
 from paraph.engine.scheme.model import Transition
 from paraph.engine.scheme.times import parse_duration, parse_moment
 
+# Why a wait ended, as its cancelled tasks tell it.
+LEFT = "activity_left"
+EDITED = "parameters_changed"
 ENDINGS_KEPT = 8
 # A timer or reminder that is due again at once must not spin the scheduler.
 SHORTEST_REPEAT = SECOND
 
 
-def open_wait(step: Step, branch: Branch, replacing: Wait | None = None) -> Wait:
+def open_wait(
+    step: Step, branch: Branch, replacing: Wait | None = None, orders_job: bool = True
+) -> Wait:
     """A wait that replaces another after an edit keeps its due times, and none of its votes."""
     scope, activity = Scope(step, branch), step.activity(branch)
     task = activity.task
     wait = branch.wait = Wait(step.new_id(), step.now)
     if (priority := render(activity.priority, scope)) is not None:
         wait.priority = as_count(priority, "A priority", 5)
-    if replacing:
+    if replacing and not replacing.expired:
         wait.due_at, wait.timers = replacing.due_at, replacing.timers
         wait.remind_every, wait.remind_at = replacing.remind_every, replacing.remind_at
     else:
@@ -32,7 +37,7 @@ def open_wait(step: Step, branch: Branch, replacing: Wait | None = None) -> Wait
     if task:
         wait.items = items_of(scope, task.for_each)
         open_rounds(step, branch, wait)
-    if activity.job:
+    if activity.job and orders_job:
         wait.job = step.new_id()
         order_job(scope, activity.job, wait.job)
     return wait
@@ -54,20 +59,25 @@ def _set_due_times(scope: Scope, wait: Wait) -> None:
 def set_timers(
     step: Step, branch: Branch, running: dict[str, int | None], stayed: bool, rang: str | None
 ) -> None:
-    """Start the activity's timers, but for those in `running` that carry on."""
+    """Start the activity's timers, but for those in `running` that carry on.
+
+    `rang` is the timer, if any, that caused this step.
+    """
     assert branch.wait
     timers: dict[str, int | None] = {}
     for transition in step.activity(branch).transitions:
         name = transition.timer_name
         if name is None or name in timers:
             continue
+        has_rung = running.get(name, 0) is None
         carries_on = transition.restart == "never" or (stayed and transition.restart == "on_entry")
-        if carries_on and name in running and name != rang:
+        if carries_on and name in running and not (has_rung and (name == rang or not stayed)):
             timers[name] = running[name]
             continue
         moment = timers[name] = _ringing_time(Scope(step, branch), transition)
-        if moment <= step.now and stayed and (name == rang or running.get(name, 0) is None):
-            timers[name] = None if transition.at else step.now + SHORTEST_REPEAT
+        if moment <= step.now and (rang or has_rung):
+            is_spent = stayed and has_rung and transition.at is not None
+            timers[name] = None if is_spent else step.now + SHORTEST_REPEAT
     branch.wait.timers = timers
 
 

@@ -1,6 +1,6 @@
 """Facts about a scheme's shape that the runtime and the checks both need."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from paraph.engine.scheme.model import Activity, Scheme, Transition
 
@@ -12,9 +12,13 @@ def exits(activity: Activity) -> Iterator[tuple[str, int]]:
             yield transition.to, _descent(transition)
     for first in activity.parallel:
         yield first, 1
-    for edge in activity.on_error, activity.task and activity.task.timeout_edge:
-        if edge:
-            yield edge, 0
+    for edge in _fallbacks(activity):
+        yield edge, 0
+
+
+def _fallbacks(activity: Activity) -> list[str]:
+    edges = activity.on_error, activity.task.timeout_edge if activity.task else None
+    return [edge for edge in edges if edge]
 
 
 def _descent(transition: Transition) -> int:
@@ -23,18 +27,31 @@ def _descent(transition: Transition) -> int:
     return -1 if transition.join or transition.exit else 0
 
 
-def depths(scheme: Scheme) -> dict[str, int]:
+def reachable_depths(scheme: Scheme) -> dict[str, int]:
     """How many branches deep each reachable activity lies. The main line is 0.
 
     An activity belongs to the outermost line that reaches it, and a final one to the main line.
     A branch that moves to an outer line's activity therefore moves that line, and so a rejection
     in one branch can never pass for that branch being done.
     """
+    return _depths_from(scheme, [scheme.initial, *(rule.to for rule in scheme.on_change)], {})
+
+
+def depths(scheme: Scheme) -> dict[str, int]:
+    """Of every activity. What only `setState` can reach starts on the main line."""
+    found = reachable_depths(scheme)
+    targets = {target for activity in scheme.activities.values() for target, _ in exits(activity)}
+    for name in sorted(scheme.activities, key=lambda name: name in targets):
+        found |= _depths_from(scheme, [name], found)
+    return found
+
+
+def _depths_from(scheme: Scheme, starts: list[str], settled: dict[str, int]) -> dict[str, int]:
     found: dict[str, int] = {}
-    pending = [(name, 0) for name in (scheme.initial, *(rule.to for rule in scheme.on_change))]
+    pending = [(name, 0) for name in starts]
     while pending:
         name, depth = pending.pop()
-        if (activity := scheme.activities.get(name)) is None:
+        if name in settled or (activity := scheme.activities.get(name)) is None:
             continue
         depth = 0 if activity.final else max(depth, 0)
         if name not in found or depth < found[name]:
@@ -45,22 +62,43 @@ def depths(scheme: Scheme) -> dict[str, int]:
 
 def region(scheme: Scheme, depth_of: dict[str, int], source: str, first: str) -> set[str]:
     """Where a parent may rest while its branch, forked from `source` to `first`, lives on."""
-    depth = depth_of.get(source, 0)
-    inside = _spread(scheme, first, lambda name: depth_of.get(name, 0) > depth, any_way=True)
-    merges = {name for name in inside if depth_of.get(name, 0) <= depth}
-    return merges | _spread(scheme, source, lambda name: name == source or name not in merges)
+    depth = depth_of[source]
+
+    def within_branch(name: str) -> Iterable[str]:
+        if depth_of[name] <= depth:
+            return ()
+        activity = scheme.activities[name]
+        deeper = [target for target, _ in exits(activity) if depth_of[target] > depth]
+        return deeper + _onward(activity)
+
+    def up_to_merges(name: str) -> Iterable[str]:
+        return _onward(scheme.activities[name]) if name == source or name not in merges else ()
+
+    merges = {name for name in _spread(first, within_branch) if depth_of[name] <= depth}
+    return merges | _spread(source, up_to_merges)
 
 
-def _spread(
-    scheme: Scheme, start: str, goes_on: Callable[[str], bool], any_way: bool = False
-) -> set[str]:
+def lies_ahead(scheme: Scheme, here: str, there: str) -> bool:
+    """Whether `there` is a stage still to come: on the way from `here` to an end, and not back."""
+
+    def ahead_of(start: str) -> set[str]:
+        return _spread(start, lambda name: _onward(scheme.activities[name]))
+
+    beyond = ahead_of(there)
+    leads_to_an_end = any(scheme.activities[name].final for name in beyond - {there})
+    return leads_to_an_end and here not in beyond and there in ahead_of(here)
+
+
+def _onward(activity: Activity) -> list[str]:
+    """Where the line itself can go next without turning back."""
+    ways = (each for each in activity.transitions if each.classifier != "reverse" and not each.fork)
+    return [each.to for each in ways if each.to] + _fallbacks(activity)
+
+
+def _spread(start: str, next_to: Callable[[str], Iterable[str]]) -> set[str]:
     reached, pending = {start}, [start]
     while pending:
-        if not goes_on(name := pending.pop()):
-            continue
-        for transition in scheme.activities[name].transitions:
-            forward = transition.classifier != "reverse" and not transition.fork
-            if transition.to and transition.to not in reached and (any_way or forward):
-                reached.add(transition.to)
-                pending.append(transition.to)
+        new = set(next_to(pending.pop())) - reached
+        reached |= new
+        pending += new
     return reached

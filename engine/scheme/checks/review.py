@@ -13,7 +13,7 @@ from paraph.engine.scheme.expressions.compiler import compiled
 from paraph.engine.scheme.expressions.syntax import TooDeep, parse
 from paraph.engine.scheme.expressions.templates import pieces
 from paraph.engine.scheme.expressions.values import Fault, excerpt
-from paraph.engine.scheme.graph import depths
+from paraph.engine.scheme.graph import reachable_depths
 from paraph.engine.scheme.model import ANYONE, RESERVED_NAMES, STARTER, Condition, Scheme, Who
 from paraph.engine.scheme.times import parse_duration, parse_moment
 from paraph.engine.values import UNSTORABLE
@@ -40,7 +40,7 @@ class Review:
         self.limits = limits
         self.errors: list[tuple[Path, str]] = []
         self.warnings: list[tuple[Path, str]] = []
-        self.depths = depths(scheme)
+        self.depths = reachable_depths(scheme)
         self.names = names_of(scheme)
         self.reading = Reading(scheme.takes_any_parameter, self.hint)
         self._hints_left = MOST_HINTS
