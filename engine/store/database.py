@@ -15,8 +15,10 @@ from sqlalchemy.sql.compiler import SQLCompiler
 T = TypeVar("T")
 Row = Sequence[Any]
 Values = Mapping[str, Any]
+# Statements from `bulk`, each with its rows as JSON. No two touch one row, so any order will do.
+Bulk = dict[ClauseElement, str]
 # A transaction, written once for both drivers: it yields statements and is sent their rows.
-Script = Generator[tuple[ClauseElement, Values], Sequence[Row], T]
+Script = Generator[tuple[ClauseElement, Values] | Bulk, Sequence[Row], T]
 
 
 class Database(ABC):

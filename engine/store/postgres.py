@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
+from functools import lru_cache
 from typing import Any
 
 import asyncpg
@@ -10,7 +11,7 @@ from sqlalchemy import ClauseElement, Connection
 from sqlalchemy.dialects.postgresql.asyncpg import dialect as asyncpg_dialect
 
 from paraph.engine.errors import Unavailable
-from paraph.engine.store.database import Database, Row, Script, T, Values
+from paraph.engine.store.database import Bulk, Database, Row, Script, T, Values
 from paraph.engine.store.watchdog import Watchdog
 
 READERS = 8
@@ -85,7 +86,10 @@ class Postgres(Database):
                 await connection.execute(f"BEGIN ISOLATION LEVEL READ COMMITTED; {TAKE_TURN}")
                 request = next(script)
                 while True:
-                    sql, arguments = self.prepare(*request)
+                    if isinstance(request, dict):
+                        sql, arguments = self._as_one(request)
+                    else:
+                        sql, arguments = self.prepare(*request)
                     request = script.send(await connection.fetch(sql, *arguments))
             except StopIteration as finished:
                 await connection.execute("COMMIT")
@@ -95,6 +99,11 @@ class Postgres(Database):
                 if not connection.is_closed():
                     connection.terminate()  # rolls back, and cannot hang
                 raise
+
+    def _as_one(self, bulk: Bulk) -> tuple[str, list[Any]]:
+        """One round trip for all tables, since other nodes wait for as long as the turn lasts."""
+        parts = sorted(self.prepare(each, {"rows": rows}) for each, rows in bulk.items())
+        return _joined(tuple(sql for sql, _ in parts)), [rows for _, (rows,) in parts]
 
     @asynccontextmanager
     async def _connection(self, pool: "asyncpg.Pool[Any]") -> AsyncIterator[Any]:
@@ -107,6 +116,12 @@ class Postgres(Database):
             raise Unavailable("The database is unavailable. Try again shortly.") from error
         finally:
             self._watchdog.end(ticket)  # only now, since giving it back can hang too
+
+
+@lru_cache(maxsize=512)
+def _joined(statements: tuple[str, ...]) -> str:
+    parts = (f"part{n} AS ({sql.replace('$1', f'${n}')})" for n, sql in enumerate(statements, 1))
+    return f"WITH {', '.join(parts)} SELECT"
 
 
 async def _keep_session(connection: Any) -> None:

@@ -15,6 +15,14 @@ from paraph.engine.store.database import Database, Row, Script, T, Values
 
 READERS = 4
 BUSY_SECONDS = 5
+WRITER_SETTINGS = """
+    PRAGMA synchronous = FULL;
+    PRAGMA cache_size = -32000;
+    -- A statement of many rows keeps an undo journal, which would otherwise be a file.
+    PRAGMA temp_store = MEMORY;
+    -- Most batches touch the same few pages, and a checkpoint copies each only once.
+    PRAGMA wal_autocheckpoint = 8000;
+"""
 OUTAGES = {
     sqlite3.SQLITE_BUSY,
     sqlite3.SQLITE_CANTOPEN,
@@ -34,7 +42,7 @@ class Sqlite(Database):
         self._writer = await self._connect()
         try:
             await self._use_wal()
-            await self._writer.executescript("PRAGMA synchronous=FULL; PRAGMA cache_size=-32000")
+            await self._writer.executescript(WRITER_SETTINGS)
             for _ in range(READERS):
                 self._load[await self._connect()] = 0
         except BaseException:
@@ -90,7 +98,12 @@ class Sqlite(Database):
         try:
             request = next(script)
             while True:
-                request = script.send(self._fetch(connection, *request))
+                if isinstance(request, dict):
+                    for statement, rows in request.items():
+                        self._fetch(connection, statement, {"rows": rows})
+                    request = script.send(())
+                else:
+                    request = script.send(self._fetch(connection, *request))
         except StopIteration as finished:
             connection.commit()
             result: T = finished.value
