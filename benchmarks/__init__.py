@@ -1,0 +1,1 @@
+"""Run with `python -m benchmarks`. docs/performance.md gives the method and the results."""

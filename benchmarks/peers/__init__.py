@@ -1,0 +1,1 @@
+"""The products that Paraph is measured beside, each doing the same job."""
