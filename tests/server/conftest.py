@@ -31,15 +31,11 @@ def no_settings_from_outside(monkeypatch):
 
 
 @pytest.fixture
-def make_engine(tmp_path):
+def make_engine(sqlite_url):
     """An engine with the sample schemes and people, not yet open."""
 
     def make(**settings):
-        samples = {
-            "db": f"sqlite:///{tmp_path}/test.db",
-            "schemes": SCHEMES,
-            "directory": DIRECTORY,
-        }
+        samples = {"db": sqlite_url, "schemes": SCHEMES, "directory": DIRECTORY}
         return ConfiguredEngine(Settings(**samples | settings))
 
     return make

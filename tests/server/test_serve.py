@@ -8,13 +8,13 @@ import signal
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
+from paraph import Caller, Engine
 from paraph.demo.server import DIRECTORY, SCHEMES
 from tests.server.conftest import START, VIEWER, WATCH, cursor_of
 from tests.servers import SECRET, Client, paraph, refused, running
 
 SAMPLES = "--schemes", SCHEMES, "--directory", DIRECTORY
 NO_SECRET = {"PARAPH_JWT_SECRET": None}
-COUNT = "{ processes { totalCount } }"
 
 # `Hold` goes on once the test makes a file. `Hang` never returns.
 PLUGIN = """
@@ -38,6 +38,12 @@ def hang(process, argument):
 
 def start(scheme):
     return f'mutation {{ startProcess(input: {{scheme: "{scheme}"}}) {{ process {{ status }} }} }}'
+
+
+async def processes_in(file):
+    async with Engine(f"sqlite:///{file}") as engine:
+        alice = await engine.session(Caller("alice"))
+        return len((await alice.worklists.processes()).nodes)
 
 
 @pytest.fixture
@@ -66,8 +72,7 @@ async def test_a_first_server_trusts_paraph_token_and_can_be_backed_up_live(tmp_
 
     restored = "--db", "sqlite:///restored.db"
     assert (await paraph("restore", "copy.db", *restored, cwd=tmp_path)).code == 0
-    async with running("serve", *restored, cwd=tmp_path, env=NO_SECRET) as server:
-        assert await server.client(token=token).query(COUNT) == {"processes": {"totalCount": 1}}
+    assert await processes_in(tmp_path / "restored.db") == 1
 
 
 async def test_stopping_closes_subscriptions_and_finishes_accepted_mutations(
@@ -91,8 +96,7 @@ async def test_stopping_closes_subscriptions_and_finishes_accepted_mutations(
         assert (await over_http)["startProcess"]["process"] == {"status": "FINALIZED"}
         assert await stopping == 0
     assert server.log.read_text() == ""
-    async with running("serve", cwd=tmp_path) as server:
-        assert await server.client("alice").query(COUNT) == {"processes": {"totalCount": 2}}
+    assert await processes_in(tmp_path / "paraph.db") == 2
 
 
 async def test_workers_share_events_and_metrics_and_exit_despite_a_hung_plugin(
