@@ -31,10 +31,11 @@ class Identity(Struct, frozen=True, omit_defaults=True):
     groups: list[str] = []
     attributes: dict[str, Any] = {}
     substitution: Substitution | None = None
-    # Only the operator's directory file can set these three.
+    # Only the operator's directory file can set these four.
     model: str | None = None
     instructions: str | None = None
     base_url: str | None = None
+    api_key_env: str | None = None
     # So that a group which has been emptied is told apart from a misspelt one.
     past_groups: list[str] = []
     # This identity's entry in the directory file, as last applied.

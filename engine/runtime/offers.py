@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from paraph.engine.records import Command, InboxItem
 from paraph.engine.runtime import actors
+from paraph.engine.runtime.chains import follow_list
 from paraph.engine.runtime.commands import as_command, command_transitions, could_hold
 from paraph.engine.runtime.policy import progress
 from paraph.engine.runtime.rounds import fit_for_seat, quorum_of, reseat
@@ -26,6 +27,7 @@ async def work_out(step: Step) -> Offers:
         return offers
     by_identity: dict[str, InboxItem] = {}
     for branch, wait in step.state.waits():
+        follow_list(step, branch)
         await _offer_commands(step, branch, wait, by_identity, offers)
     offers.items += by_identity.values()
     for waiting, round in step.state.open_rounds():

@@ -1,12 +1,15 @@
 """The stages still to come, worked out when they are read. It runs no action and no job."""
 
 import logging
+from itertools import count
 from typing import Any
 
 from paraph.engine.errors import ExecutionFailed, LimitExceeded
 from paraph.engine.records import HistoryItem, HistoryKind, ProcessStatus
 from paraph.engine.runtime import actors
-from paraph.engine.runtime.flow import choose, start_branch
+from paraph.engine.runtime.branches import parallel_branches, start_branch
+from paraph.engine.runtime.chains import follow_list
+from paraph.engine.runtime.flow import choose
 from paraph.engine.runtime.rounds import item_scope, items_of
 from paraph.engine.runtime.scope import Scope
 from paraph.engine.runtime.state import Branch
@@ -17,15 +20,23 @@ from paraph.engine.scheme.model import UNSATISFIED, Task, Transition
 
 log = logging.getLogger(__name__)
 
+AUTOMATIC = None, None, None  # a trigger with no command, outcome or timer
+
 
 class Prediction:
     """Walks the step's branches to their ends. The step is spent afterwards."""
 
     def __init__(self, step: Step) -> None:
         self.step = step
-        self.rows: list[HistoryItem] = []
         self.is_complete = step.process.status is ProcessStatus.FINALIZED
         self._visited: set[str] = set()
+        self._places = count()
+        self._rows: dict[int, HistoryItem] = {}
+
+    @property
+    def rows(self) -> list[HistoryItem]:
+        """In the order in which the stages begin."""
+        return [self._rows[place] for place in sorted(self._rows)]
 
     async def run(self) -> "Prediction":
         step = self.step
@@ -55,9 +66,11 @@ class Prediction:
             transition = await self._through_branches(branch)
             people: list[list[str]] = []
             if transition is None:
-                if activity.parallel and step.state.children(branch):
+                if activity.parallel and parallel_branches(step, branch):
                     return None
                 transition, people = await self._way_on(branch)
+                if transition and (activity.has_work or not transition.is_automatic):
+                    await self._start_forks(branch, transition)
             for allowed in people[:-1] if transition else people:
                 self._add(self._row(branch, allowed), branch.activity)
             if transition is None:
@@ -67,13 +80,15 @@ class Prediction:
                 if row:
                     self._add(row, branch.activity)
                 row = self._row(branch, people[-1] if people else None)
+                if people and step.scheme.history.automatic:
+                    self._add(row, branch.activity)  # it stands even if the way on cannot be told
                 if not people and transition.allow:
                     scope = Scope(step, branch)
                     row.allowed_to = await actors.eligible(
                         scope, transition.allow, transition.restrict
                     )
             to = transition.to or step.state.parent(branch).activity
-            leaves = transition.join or step.deployment.depths.get(to, 0) < branch.depth
+            leaves = transition.join or step.deployment.depths[to] < branch.depth
             if (state := step.scheme.states[to]) or leaves or step.scheme.activities[to].final:
                 row.destination_state = state or row.destination_state
                 is_move = row.kind is HistoryKind.MOVE
@@ -90,10 +105,8 @@ class Prediction:
         if branch.wait is None:
             for first in activity.parallel:
                 start_branch(step, branch, first)
-            forks = [each for each in activity.transitions if each.fork and each.is_automatic]
-            for fork in await choose(Scope(step, branch), forks):
-                assert fork.to
-                start_branch(step, branch, fork.to, fork)
+            if not activity.has_work:
+                await self._start_forks(branch, None)
         onward = None
         for child in step.state.children(branch):
             if (last := await self._walk(child)) is None:
@@ -106,6 +119,17 @@ class Prediction:
                 ways = [each for each in meeting if each.is_automatic and _leads_on(each)]
                 onward = onward or next(iter(await choose(Scope(step, branch), ways)), None)
         return onward
+
+    async def _start_forks(self, branch: Branch, beside: Transition | None) -> None:
+        """Those that fire on entering, or else those that fire together with a transition."""
+        activity = self.step.activity(branch)
+        triggers = {_trigger(beside)} if beside else set()
+        if beside is None or activity.has_work:
+            triggers.add(AUTOMATIC)
+        forks = [each for each in activity.transitions if each.fork and _trigger(each) in triggers]
+        for fork in await choose(Scope(self.step, branch), forks):
+            assert fork.to
+            start_branch(self.step, branch, fork.to, fork)
 
     async def _way_on(self, branch: Branch) -> tuple[Transition | None, list[list[str]]]:
         """The first direct transition that holds, and who decides each round on the way to it."""
@@ -128,6 +152,7 @@ class Prediction:
 
     async def _rounds(self, branch: Branch, task: Task) -> tuple[list[list[str]], bool]:
         step, wait = self.step, branch.wait
+        follow_list(step, branch)
         asked: list[tuple[Any, list[str] | None]] = []
         if wait:
             asked += [
@@ -156,6 +181,7 @@ class Prediction:
     def _row(self, branch: Branch, allowed: list[str] | None) -> HistoryItem:
         return HistoryItem(
             HistoryKind.MOVE if allowed is None else HistoryKind.DECISION,
+            sort=next(self._places),
             branch=branch.name,
             initial_state=branch.state,
             destination_state=branch.state,
@@ -165,7 +191,11 @@ class Prediction:
     def _add(self, row: HistoryItem, arriving_at: str) -> None:
         history = self.step.scheme.history
         if history.automatic or self.step.scheme.activities[arriving_at].history:
-            self.rows.append(row)
+            self._rows[row.sort] = row
+
+
+def _trigger(transition: Transition) -> tuple[str | None, ...]:
+    return transition.command, transition.outcome, transition.timer_name
 
 
 def _leads_on(transition: Transition) -> bool:

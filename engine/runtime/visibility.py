@@ -74,7 +74,8 @@ def open_waits(step: Step) -> list[Wait]:
     found = []
     for branch, wait in step.state.waits():
         approvers = sorted({item.identity for item in step.state.items if wait.id in item.wait_ids})
-        if approvers or not step.state.children(branch):
+        has_its_own = command_transitions(step, branch) or wait.rounds or wait.job
+        if has_its_own or not step.state.children(branch):
             found.append(
                 Wait(wait.id, branch.name, branch.state, approvers, wait.since, wait.due_at)
             )

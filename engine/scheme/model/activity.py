@@ -182,3 +182,8 @@ class Activity(Node):
     """Where to go when a job or timer has failed for the last time."""
     transitions: list[Transition] = []
     """The ways out, in the order in which they are tried."""
+
+    @property
+    def has_work(self) -> bool:
+        """On such an activity, an automatic transition means "when the work is done"."""
+        return bool(self.task or self.job or self.parallel)
