@@ -166,8 +166,8 @@ async def _rarest(
 
 def _value_test(name: str, *bounds: str) -> list[ColumnElement[bool]]:
     value, first, last = t.terms.c.value, bounds[0], bounds[-1]
-    test = value.between(bindparam(first), bindparam(last)) if bounds[1:] else among(value, first)
-    return [t.terms.c.name == bindparam(name), test]
+    in_range = [value >= bindparam(first), value <= bindparam(last)]
+    return [t.terms.c.name == bindparam(name), *(in_range if bounds[1:] else [among(value, first)])]
 
 
 def _matches(name: str, *bounds: str) -> Select[Any]:
