@@ -73,8 +73,12 @@ class Processes(Calls):
 
     async def can_start(self, deployment: Deployment) -> bool:
         """True also when only the parameters can tell."""
+        step, who = await self._draft(deployment.name), deployment.scheme.starters
+        scope = Scope(step, step.root)
+        if who and any(actors.definition(scope, each).rule == "parameter" for each in who.actors):
+            return True
         try:
-            return await self._is_starter(await self._draft(deployment.name))
+            return await self._is_starter(step)
         except ExecutionFailed:
             return True
 

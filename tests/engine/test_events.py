@@ -82,6 +82,16 @@ async def test_an_item_that_changes_while_it_waits_is_updated(sandbox, follow):
     )
 
 
+async def test_a_cosmetic_edit_updates_the_title_of_an_item_that_keeps_waiting(sandbox, follow):
+    parameters = {"name": {"type": "string", "cosmetic": True}}
+    source = scheme({"Review": [command()]}, title="{{ name }}", parameters=parameters)
+    box, process = await begin(sandbox, source, {"name": "Dsek"})
+    events, (before,) = await follow(box, "mona"), await box.inbox("mona")
+    await (await box.admin()).processes.set_parameters(process.id, {"name": "Desk"})
+    (event,) = await take(events, 1)
+    assert (event.kind, event.item_id, event.item.title) == ("updated", before.id, "Desk")
+
+
 async def test_no_change_to_an_inbox_means_no_event(box, follow):
     process = await at_the_directors(box)
     events, admin = await follow(box, "dana"), await calls(box, "admin", "admin")

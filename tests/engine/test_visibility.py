@@ -147,6 +147,16 @@ async def test_starting_takes_a_role_unless_the_scheme_names_starters(sandbox):
         assert started == [await act.can_start(each) for each in schemes] == expected
 
 
+async def test_a_scheme_whose_starters_only_the_parameters_can_tell_is_offered_to_all(sandbox):
+    actors = {"Owner": {"rule": "parameter", "value": "owner"}}
+    box = await sandbox(review(command(), starters="Owner", actors=actors))
+    bob = await box.session("bob")
+    assert await bob.processes.can_start(*bob.schemes.all())
+    assert (await box.start("bob", "doc", owner="bob")).state == "Review"
+    with pytest.raises(Forbidden):
+        await box.start("bob", "doc", owner="alice")
+
+
 async def test_someone_who_may_not_start_a_process_cannot_probe_for_ids(sandbox):
     box = await sandbox(review(command(), starters="/users/alice"))
     await (await calls(box, "alice")).start("doc", id="PO-1")

@@ -17,6 +17,7 @@ from tests.engine.approvals import (
     scheme,
 )
 from tests.engine.approvals import database_url as database_url
+from tests.servers import serving
 
 ACTORS = {
     "Approver": {"rule": "user", "value": ["mona", "bob"]},
@@ -173,3 +174,27 @@ async def test_a_name_is_that_of_the_culture_or_the_default_or_the_technical_one
     await box.execute("mona", process, "Approve")
     (row,) = await box.timeline(process)
     assert (row.initial_state, row.trigger_name) == ("Review", "Approve")
+
+
+async def test_the_inbox_and_the_history_are_translated_for_each_reader(sandbox):
+    localization = {
+        "states": {"One": {"de": "Eins"}, "Two": {"de": "Zwei", "fr": "Deux"}},
+        "commands": {"Approve": {"de": "Genehmigen"}},
+    }
+    source = scheme({"One": [command(to="Two")], "Two": [command()]}, localization=localization)
+    box, process = await begin(sandbox, source)
+    await box.execute("mona", process, "Approve")
+    query = """query($in: String) {
+      inbox { nodes { availableCommands { localizedName(culture: $in) } } }
+      approvalHistory { nodes {
+        localizedInitialState(culture: $in) localizedDestinationState(culture: $in)
+        localizedTriggerName(culture: $in)
+      } }
+    }"""
+    texts = {"de": ["Eins", "Zwei", "Genehmigen"], "fr": ["One", "Deux", "Approve"]}
+    async with serving(box.engine) as server:
+        for culture, expected in texts.items():
+            read = await server.client("mona").query(query, **{"in": culture})
+            (item,), (row,) = read["inbox"]["nodes"], read["approvalHistory"]["nodes"]
+            assert list(row.values()) == expected
+            assert item["availableCommands"] == [{"localizedName": expected[-1]}]
