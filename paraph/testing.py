@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
-from paraph.engine.access import ADMIN, DEFAULT_TENANT, Caller
+from paraph.engine.access import ADMIN, DEFAULT_TENANT, SERVICE, Caller
 from paraph.engine.calls.session import Session
 from paraph.engine.clock import Clock, to_moment
 from paraph.engine.directory.file import read_directory
@@ -122,7 +122,11 @@ class Sandbox:
             self.clock.advance_to(min([until, *(due[kind] for kind in stops)]))
 
     async def start(self, who: str, scheme: str, /, **parameters: Any) -> Process:
-        process = await (await self.session(who)).processes.start(scheme, parameters)
+        """In person, or through the host's back end where the scheme names no starters."""
+        session = await self.session(who)
+        if any(each.name == scheme and not each.scheme.starters for each in session.schemes.all()):
+            session = await self.session("service", SERVICE)
+        process = await session.processes.start(scheme, parameters, on_behalf_of=who)
         return await self.process(process)
 
     async def execute(self, who: str, process: Process, command: str, /, **inputs: Any) -> Process:
@@ -141,6 +145,11 @@ class Sandbox:
         result = await (await self.session(who)).tasks.complete(task.id, response)
         result.process = await self.process(process)
         return result
+
+    async def edit(self, process: Process, /, **parameters: Any) -> Process:
+        """Change parameters, as the host's back end would."""
+        await (await self.admin()).processes.set_parameters(process.id, parameters)
+        return await self.process(process)
 
     async def process(self, process: Process) -> Process:
         """The process as it stands once all due work is done."""

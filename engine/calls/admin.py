@@ -23,7 +23,7 @@ MIGRATED_AT_ONCE = 100
 
 
 class DoesNotFit(Exception):
-    pass
+    """Its arguments are the reasons."""
 
 
 class Admin(Calls):
@@ -35,18 +35,11 @@ class Admin(Calls):
         self._caller.require(ADMIN, "Deleting a process")
         while True:
             step, write = await self._open(process_id), Write()
-            process, me = step.process, self._caller.identity_id
-            await write_deletion(self._node.database, write, Case(process, step.state), step.now)
+            process, now = step.process, step.now
+            await write_deletion(self._node.database, write, Case(process, step.state), now)
+            me, kind = self._caller.identity_id, AuditKind.PROCESS_DELETED
             details = {"scheme": process.scheme_name, "status": process.status}
-            write_audit(
-                write,
-                process.tenant,
-                me,
-                step.now,
-                AuditKind.PROCESS_DELETED,
-                process_id,
-                **details,
-            )
+            write_audit(write, process.tenant, me, now, kind, process_id, **details)
             if await self._node.writer.commit(write):
                 return process_id
 
@@ -72,10 +65,8 @@ class Admin(Calls):
                 yield ids[start : start + MIGRATED_AT_ONCE]
             return
         for status in ProcessStatus.IDLED, ProcessStatus.FAILED:
-            running, window = (
-                ProcessFilter(newest.name, status=status),
-                Window(MIGRATED_AT_ONCE, None, 0),
-            )
+            running = ProcessFilter(newest.name, status=status)
+            window = Window(MIGRATED_AT_ONCE, None, 0)
             while (page := await self._lists.processes(None, running, window)).nodes:
                 yield [each.id for each in page.nodes if each.scheme_key != newest.key]
                 window.after = page.end_cursor

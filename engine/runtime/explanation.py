@@ -4,6 +4,7 @@ from paraph.engine.clock import to_datetime
 from paraph.engine.errors import ExecutionFailed, LimitExceeded
 from paraph.engine.records import Explanation, ProcessStatus
 from paraph.engine.runtime import actors
+from paraph.engine.runtime.chains import follow_list
 from paraph.engine.runtime.commands import command_transitions, could_hold, may_take
 from paraph.engine.runtime.offers import listed_by_filter
 from paraph.engine.runtime.rounds import fit_for_seat, item_scope, reseat, task_of
@@ -11,7 +12,9 @@ from paraph.engine.runtime.scope import Scope
 from paraph.engine.runtime.state import Branch, Round, Wait
 from paraph.engine.runtime.step import Step
 from paraph.engine.scheme.expressions import render_text
-from paraph.engine.scheme.model import ANYONE, Condition, Transition, Who
+from paraph.engine.scheme.model import ANYONE, Activity, Condition, Transition, Who
+
+NAMES_SHOWN = 10
 
 
 class Explainer:
@@ -31,11 +34,14 @@ class Explainer:
             say(f"{self.name} is inactive in the directory, so is offered nothing.")
         elif step.process.status is ProcessStatus.FAILED:
             say(f"The process has failed: {step.process.error} An admin can retry it.")
-        elif not any(step.state.waits()):
-            say(f"The process is {step.process.status}, at {step.process.activity}.")
         else:
+            if step.process.status is not ProcessStatus.IDLED:
+                say(f"The process is {step.process.status}, at {step.process.activity}.")
             for branch, wait in step.state.waits():
-                await self._wait(branch, wait)
+                try:
+                    await self._wait(branch, wait)
+                except (ExecutionFailed, LimitExceeded) as error:
+                    say(f"Who may act at {branch.activity} cannot be worked out. {error}")
             for question in step.state.questions:
                 await self._round(None, question)
         in_inbox = any(item.identity == self.id for item in step.state.items)
@@ -55,23 +61,26 @@ class Explainer:
     async def _wait(self, branch: Branch, wait: Wait) -> None:
         step, say, at = self.step, self.reasons.append, branch.activity
         transitions = command_transitions(step, branch)
-        try:
-            for transition in transitions:
-                say(f"'{transition.command}' at {at}: {await self._command(branch, transition)}")
-            for round in wait.open_rounds:
-                await self._round(branch, round)
-        except (ExecutionFailed, LimitExceeded) as error:
-            say(f"Who may act at {at} cannot be worked out. {error}")
-        if transitions or wait.rounds:
-            return
-        if job := step.activity(branch).job:
+        for transition in transitions:
+            say(f"'{transition.command}' at {at}: {await self._command(branch, transition)}")
+        follow_list(step, branch)
+        for round in wait.open_rounds:
+            await self._round(branch, round)
+        if await self._is_asked_later(branch, wait):
+            say(f"{self.name} comes later in the chain at {at}, if it gets that far.")
+        if wait.job and (job := step.activity(branch).job):
             say(f"{at} waits for the job '{job.run}', not for a person.")
         elif children := step.state.children(branch):
-            say(f"{at} waits for its branches: {', '.join(each.name or '' for each in children)}.")
-        elif moments := [moment for moment in wait.timers.values() if moment]:
-            say(f"{at} waits for a timer, until {to_datetime(min(moments)).isoformat()}.")
-        else:
-            say(f"{at} has no command, task or timer, and none of its conditions held.")
+            say(f"{at} has open branches: {', '.join(each.name or '' for each in children)}.")
+        elif not (transitions or wait.rounds or step.activity(branch).final):
+            say(f"{at} {_stillness(step.activity(branch), wait)}")
+
+    async def _is_asked_later(self, branch: Branch, wait: Wait) -> bool:
+        for item in wait.items:
+            task, scope = task_of(self.step, branch), item_scope(self.step, branch, item)
+            if self.id in await actors.eligible(scope, task.assignee, task.restrict):
+                return True
+        return False
 
     async def _command(self, branch: Branch, transition: Transition) -> str:
         assert transition.allow
@@ -80,7 +89,8 @@ class Explainer:
             if await may_take(scope, transition, self.id, represented):
                 break
         else:
-            return await self._refusal(scope, transition.allow, transition.restrict)
+            refusal = await self._refusal(scope, transition.allow, transition.restrict)
+            return refusal or self._bar_on_standing_in()
         if not self.sees_process:
             return f"it is for anyone who sees the process, and {self.name} does not."
         if not await could_hold(scope, transition):
@@ -91,20 +101,26 @@ class Explainer:
             return f"{self.name} may execute it as {self.step.name_of(represented)}'s substitute."
         return f"{self.name} may execute it: it is for {_described(scope, transition.allow)}."
 
-    async def _refusal(self, scope: Scope, allow: Who, restrict: Who | None) -> str:
+    async def _refusal(self, scope: Scope, allow: Who, restrict: Who | None) -> str | None:
+        """What `allow` or `restrict` has against them, and against those whom they stand in for."""
         allowed = await actors.passing(scope, allow, {self.id, *self.absent})
         if not allowed:
             named = await actors.eligible(scope, allow, restrict)
-            names = ", ".join(map(self.step.name_of, named[:10])) + (", …" if named[10:] else "")
             return (
                 f"it is for {_described(scope, allow)}, which does not include {self.name}. "
-                f"Now that is {names or 'nobody'}."
+                f"Now that is {self._names(named)}."
             )
-        if restrict and await actors.passing(
-            scope, restrict, allowed | {self.id}, restricting=True
-        ):
-            return f"`restrict` blocks {self.name} as {_described(scope, restrict)}."
-        return f"{self.name} started the process, so cannot decide it as a substitute."
+        if restrict:
+            blocked = await actors.passing(scope, restrict, allowed | {self.id}, restricting=True)
+            if self.id in blocked or allowed <= blocked:
+                names = self.name if self.id in blocked else self._names(sorted(blocked))
+                return f"`restrict` blocks {names} as {_described(scope, restrict)}."
+        return None
+
+    def _bar_on_standing_in(self) -> str:
+        if self.id in self.step.starters:
+            return f"{self.name} started the process, so cannot decide it as a substitute."
+        return f"{self.name} stands in only for someone who is inactive or has no part in it."
 
     async def _round(self, branch: Branch | None, round: Round) -> None:
         await reseat(self.step, branch, round)
@@ -127,11 +143,22 @@ class Explainer:
         for seat in round.pending:
             if seat.member == self.id:
                 return f"it was handed on to {step.name_of(seat.assignee)}."
+        if theirs:
+            absent = step.name_of(theirs[0])
+            return f"{self.name} is {absent}'s substitute, but asked for it or is restricted."
         if branch is None:
             return f"it was put to {round.asked}."
-        task = task_of(step, branch)
-        scope = item_scope(step, branch, round.item)
-        return await self._refusal(scope, task.assignee, task.restrict)
+        if round.unlisted:
+            return "the list that it repeats over has nobody left to ask."
+        for absent in round.voters.intersection(self.absent):
+            return f"{step.name_of(absent)}, for whom {self.name} stands in, has already voted."
+        task, scope = task_of(step, branch), item_scope(step, branch, round.item)
+        refusal = await self._refusal(scope, task.assignee, task.restrict)
+        return refusal or f"it is with {self._names(holders)}."
+
+    def _names(self, ids: list[str]) -> str:
+        names = ", ".join(map(self.step.name_of, ids[:NAMES_SHOWN])) or "nobody"
+        return f"{names}, …" if ids[NAMES_SHOWN:] else names
 
     async def _why_not_in_inbox(self) -> str:
         start = "It is not in their inbox, because"
@@ -150,6 +177,19 @@ class Explainer:
         if not is_named:
             return f"{start} the rule lets them pass without naming them, as `anyone` does."
         return f"{start} something has changed since it was worked out. `refreshInbox` redoes it."
+
+
+def _stillness(activity: Activity, wait: Wait) -> str:
+    """Why nothing happens at an activity that waits for nobody."""
+    if moments := [moment for moment in wait.timers.values() if moment is not None]:
+        return f"waits for a timer, until {to_datetime(min(moments)).isoformat()}."
+    remedy = "An admin can set the state."
+    if activity.job:
+        return f"was set without execution, so its job has not run. {remedy}"
+    ways = [each for each in activity.transitions if each.is_automatic and not each.fork]
+    if ways and all(each.if_ for each in ways):
+        return f"goes on only if {' or '.join(_condition(each.if_) for each in ways)}. {remedy}"
+    return f"has no command, task or timer to wait for. {remedy}"
 
 
 def _described(scope: Scope, who: Who) -> str:

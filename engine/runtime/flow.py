@@ -22,7 +22,7 @@ from paraph.engine.runtime.waits import (
     open_wait,
     set_timers,
 )
-from paraph.engine.scheme.model import UNSATISFIED, Activity, Names, Transition
+from paraph.engine.scheme.model import UNSATISFIED, Names, Transition
 from paraph.engine.values import differences
 
 
@@ -177,7 +177,7 @@ class Flow:
             self.leave(branch, EDITED, move.trigger)
         if activity.parallel and branch.wait is None:
             self.launch(branch, [start_branch(step, branch, first) for first in activity.parallel])
-        if move.executes and not _has_work(activity) and await self._pass_through(branch, row):
+        if move.executes and not activity.has_work and await self._pass_through(branch, row):
             return
         await self._rest(branch, stays, keeps_due_times=before is not None, executes=move.executes)
 
@@ -243,7 +243,7 @@ class Flow:
         """Try the meeting's automatic transitions for the parent, or those of its own activity."""
         step, (parent, meeting, was_parallel) = self.step, join
         is_there = meeting in (None, parent.activity)
-        if meeting and not is_there and not _has_work(step.scheme.activities[meeting]):
+        if meeting and not is_there and not step.scheme.activities[meeting].has_work:
             await self._go_on_from(meeting, parent, forks=True)
         if (is_there or was_parallel) and not self._moves and parent.wait:
             own = step.activity(parent)
@@ -262,11 +262,6 @@ class Flow:
 
     def _forget_joins(self, parent: Branch) -> None:
         self._joins = [join for join in self._joins if join.parent is not parent]
-
-
-def _has_work(activity: Activity) -> bool:
-    """On such an activity, an automatic transition means "when the work is done"."""
-    return bool(activity.task or activity.job or activity.parallel)
 
 
 def _moves_on(chosen: list[Transition]) -> bool:

@@ -29,7 +29,6 @@ class Round(Part):
     unlisted: bool = False  # its item has left the list, so nobody is asked for it
     asked: str | None = None  # the actor that a question is put to; a scheme names its own
     seats: list[Seat] = []
-    escalated: int | None = None  # the seat whose escalation brought in more people
     output: dict[str, Any] | None = None  # set once the round is decided
 
     @property

@@ -34,7 +34,45 @@ def reachable_depths(scheme: Scheme) -> dict[str, int]:
     A branch that moves to an outer line's activity therefore moves that line, and so a rejection
     in one branch can never pass for that branch being done.
     """
-    return _depths_from(scheme, [scheme.initial, *(rule.to for rule in scheme.on_change)], {})
+    starts = dict.fromkeys([scheme.initial, *(rule.to for rule in scheme.on_change)], 0)
+    while True:
+        found = _depths_from(scheme, starts, {})
+        if not (lifted := dict(_turns_out_of_branches(scheme, found))):
+            return found
+        starts |= lifted
+
+
+def _turns_out_of_branches(scheme: Scheme, depth_of: dict[str, int]) -> Iterator[tuple[str, int]]:
+    """Each target of a reverse transition that leads only to an outer line, with that line's depth.
+
+    A rework step that only the branches turn back to is still the whole review's, not one branch's.
+    """
+    turns = (
+        (source, each.to)
+        for source, depth in depth_of.items()
+        for each in scheme.activities[source].transitions
+        if depth and each.classifier == "reverse" and each.to and depth_of.get(each.to) == depth
+    )
+    for source, target in turns:
+        if (outer := _line_led_to(scheme, depth_of, source, target)) is not None:
+            yield target, outer
+
+
+def _line_led_to(scheme: Scheme, depth_of: dict[str, int], source: str, start: str) -> int | None:
+    """None if the branch can come back to `source` from `start`, or can end as a branch does."""
+    depth, activities = depth_of[start], scheme.activities
+
+    def next_on_line(name: str) -> list[str]:
+        ways = exits(activities[name]) if depth_of[name] == depth else ()
+        return [to for to, descent in ways if not descent and to in depth_of]
+
+    reached = _spread(start, next_on_line)
+    inside = {name for name in reached if depth_of[name] == depth}
+    can_end = any(
+        each.join or each.exit for name in inside for each in activities[name].transitions
+    )
+    outer = (depth_of[name] for name in reached - inside if not activities[name].final)
+    return None if can_end or source in inside else max(outer, default=None)
 
 
 def depths(scheme: Scheme) -> dict[str, int]:
@@ -42,13 +80,13 @@ def depths(scheme: Scheme) -> dict[str, int]:
     found = reachable_depths(scheme)
     targets = {target for activity in scheme.activities.values() for target, _ in exits(activity)}
     for name in sorted(scheme.activities, key=lambda name: name in targets):
-        found |= _depths_from(scheme, [name], found)
+        found |= _depths_from(scheme, {name: 0}, found)
     return found
 
 
-def _depths_from(scheme: Scheme, starts: list[str], settled: dict[str, int]) -> dict[str, int]:
+def _depths_from(scheme: Scheme, starts: dict[str, int], settled: dict[str, int]) -> dict[str, int]:
     found: dict[str, int] = {}
-    pending = [(name, 0) for name in starts]
+    pending = list(starts.items())
     while pending:
         name, depth = pending.pop()
         if name in settled or (activity := scheme.activities.get(name)) is None:

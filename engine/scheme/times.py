@@ -43,10 +43,12 @@ def parse_duration(value: object) -> int:
 def parse_moment(value: object, now: int) -> int:
     """The moment meant by a date and time, a date, the next such time of day, or a duration."""
     if isinstance(value, str):
+        text = value.strip()
         with suppress(ValueError, OverflowError):
-            if value[2:3] == ":":
-                return _next_time_of_day(time.fromisoformat(value), now)
-            moment = to_moment(datetime.fromisoformat(value))
+            hour, colon, rest = text.partition(":")
+            if colon and len(hour) in (1, 2):
+                return _next_time_of_day(time.fromisoformat(f"{hour:0>2}:{rest}"), now)
+            moment = to_moment(datetime.fromisoformat(text))
             to_datetime(moment)  # An offset can push year 9999 out of range.
             return moment
     with suppress(ExecutionFailed):

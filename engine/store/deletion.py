@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, null, select, update
 from paraph.engine.records import InboxEventKind
 from paraph.engine.runtime.state import Case
 from paraph.engine.store import tables as t
-from paraph.engine.store.bulk import among, remove
+from paraph.engine.store.bulk import among, listed, remove
 from paraph.engine.store.changes import ADD_TO_TALLIES, DROP_WATCHES, PROCESS_AUDIENCE, write_items
 from paraph.engine.store.database import Database
 from paraph.engine.store.writer import PROCESS_REVISION, Event, Write
@@ -18,16 +18,18 @@ DROP_PARTICIPANTS = remove(t.participants)
 DECIDERS = select(t.history.c.decider).where(
     t.history.c.process == bindparam("key"), t.history.c.decider.is_not(None)
 )
-PROCESS_EVENTS = select(t.events.c.position).where(
+# Those that take an item out of an inbox stay, for the subscribers who have yet to hear of it.
+TELLING_EVENTS = select(t.events.c.position).where(
     t.events.c.tenant == bindparam("tenant"),
-    t.events.c.audience == PROCESS_AUDIENCE,
+    among(t.events.c.audience, "audiences"),
     t.events.c.process == bindparam("key"),
+    t.events.c.kind != bindparam("kept"),
 )
 # The rows stay, without the process's values, since clients may hold them as cursors.
 BLANK_EVENTS = (
     update(t.events)
     .where(among(t.events.c.position, "rows"))
-    .values(audience=null(), kind=null(), record=null())
+    .values(audience=null(), kind=null(), item=null(), record=null())
 )
 
 
@@ -45,4 +47,6 @@ async def write_deletion(database: Database, write: Write, case: Case, now: int)
     values = {"key": key, "tenant": tenant}
     decisions = Counter(row[0] for row in await database.fetch(DECIDERS, values))
     rows[ADD_TO_TALLIES] += ((tenant, who, 0, -1, -count) for who, count in decisions.items())
-    rows[BLANK_EVENTS] += map(tuple, await database.fetch(PROCESS_EVENTS, values))
+    audiences = listed([PROCESS_AUDIENCE, *state.participants])
+    values |= {"audiences": audiences, "kept": InboxEventKind.REMOVED.value}
+    rows[BLANK_EVENTS] += map(tuple, await database.fetch(TELLING_EVENTS, values))
