@@ -9,7 +9,7 @@ from paraph.engine.errors import ExecutionFailed, LimitExceeded
 from paraph.engine.runtime.state import Branch
 from paraph.engine.runtime.step import Step
 from paraph.engine.runtime.waits import LEFT, close_wait, end_branches
-from paraph.engine.scheme.graph import region
+from paraph.engine.scheme.graph import region, within_branch
 from paraph.engine.scheme.model import Names, Transition
 
 
@@ -26,10 +26,14 @@ def start_branch(
 
 
 def start_again(step: Step, parent: Branch, joined: Branch) -> Branch:
-    """A branch that has joined, from its start and with the parent's present values."""
-    child = replace(joined, number=step.state.next_number())
+    """Take back what a branch that has joined gave, lest it count twice, and start it anew."""
+    for name in within_branch(step.scheme, step.deployment.depths, joined.first):
+        step.state.steps.pop(name, None)
+    child = replace(joined, number=step.state.next_number(), filled={})
     if joined.parameters is not None:
         present = step.parameters(parent)
+        unedited = [name for name, value in joined.filled.items() if present.get(name) == value]
+        step.replace_parameters(parent, present := present | dict.fromkeys(unedited))
         child.parameters = {k: v for k, v in present.items() if k in joined.parameters}
     return _add(step, child)
 
@@ -81,9 +85,9 @@ def _return_to_parent(
     parent = step.state.parent(branch)
     if (own := branch.parameters) is not None:
         theirs = step.parameters(parent)
-        if merge is None:
-            branch.filled = [k for k in own if theirs.get(k) is None or k in branch.filled]
-        taken = {k: v for k, v in own.items() if k in (merge or branch.filled)}
+        nulls = {name for name in own if theirs.get(name) is None}
+        taken = {k: v for k, v in own.items() if k in (nulls if merge is None else merge)}
+        branch.filled = {k: v for k, v in taken.items() if k in nulls}
         step.replace_parameters(parent, theirs | taken)
     close_wait(step, branch, LEFT, trigger)
     end_branches(step, [branch], LEFT)

@@ -79,7 +79,7 @@ class Branch(Part):
     first: str = ""  # the activity where it started
     forked_at: str | None = None  # for a fork that ends when its parent leaves the region
     parameters: dict[str, Any] | None = None  # None: it shares its parent's
-    filled: list[str] = []  # its parent's nulls that it has filled, so may fill again
+    filled: dict[str, Any] = {}  # what it put in its parent's nulls when it ended
     state: str | None = None  # of the last activity that showed one
     previous: str | None = None
     voters: list[str] = []

@@ -53,7 +53,9 @@ async def migrate(step: Step, newer: Deployment) -> None:
     """Waits and votes stay, but for a task that now asks something else."""
     older = step.deployment
     step.deployment = newer
-    step.process.parameters = newer.defaults | step.process.parameters
+    added = {k: v for k, v in newer.defaults.items() if k not in step.process.parameters}
+    for branch in step.state.branches:
+        step.replace_parameters(branch, added | step.parameters(branch))
     row = step.row(HistoryKind.EDIT, step.root, trigger_name="Migrate")
     row.comment = f"From version {older.version} to version {newer.version} of the scheme."
     step.record(row)

@@ -98,21 +98,22 @@ def _depths_from(scheme: Scheme, starts: dict[str, int], settled: dict[str, int]
     return found
 
 
+def within_branch(scheme: Scheme, depth_of: dict[str, int], first: str) -> set[str]:
+    """The activities of the branch that starts at `first`, and of its own branches."""
+    activities, depth = scheme.activities, depth_of[first]
+    return _spread(
+        first, lambda name: (to for to, _ in exits(activities[name]) if depth_of[to] >= depth)
+    )
+
+
 def region(scheme: Scheme, depth_of: dict[str, int], source: str, first: str) -> set[str]:
     """Where a parent may rest while its branch, forked from `source` to `first`, lives on."""
-    depth = depth_of[source]
-
-    def within_branch(name: str) -> Iterable[str]:
-        if depth_of[name] <= depth:
-            return ()
-        activity = scheme.activities[name]
-        deeper = [target for target, _ in exits(activity) if depth_of[target] > depth]
-        return deeper + _onward(activity)
+    inside = within_branch(scheme, depth_of, first)
+    merges = {to for name in inside for to in _onward(scheme.activities[name])} - inside
 
     def up_to_merges(name: str) -> Iterable[str]:
         return _onward(scheme.activities[name]) if name == source or name not in merges else ()
 
-    merges = {name for name in _spread(first, within_branch) if depth_of[name] <= depth}
     return merges | _spread(source, up_to_merges)
 
 

@@ -255,3 +255,23 @@ activities:
 """)
     await box.execute("bob", process, "Return")
     assert await box.approvers(process) == asked
+
+
+@pytest.mark.parametrize("is_legal_done", ["steps.Legal != null", "cleared == true"])
+async def test_after_an_edit_a_join_does_not_read_a_forks_old_result(running, is_legal_done):
+    text = f"""
+activities:
+  Split:
+    transitions:
+      - {{ fork: true, to: Legal }}
+      - {{ fork: true, to: Tax }}
+      - {{ if: "{is_legal_done} && steps.Tax != null", to: Done }}
+  Legal: {{ task: {{ assignee: /users/bob }}, transitions: [{{ to: Cleared }}] }}
+  Cleared: {{ actions: [{{ set: {{ cleared: true }} }}], transitions: [{{ join: true }}] }}
+  Tax: {{ task: {{ assignee: /users/dev }}, transitions: [{{ join: true }}] }}
+"""
+    box, process = await running(text, amount=1, cleared=None)
+    await box.answer("bob", process, "approve")
+    await box.edit(process, amount=2)
+    assert (await box.answer("dev", process, "approve")).process.state == "Split"
+    assert (await box.answer("bob", process, "approve")).process.state == "Done"
