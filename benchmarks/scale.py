@@ -29,6 +29,12 @@ READS: dict[str, tuple[str, str, str, int | None]] = {
     ),
     "Own processes": (BUSIEST, "processes", _SHOWN, None),
     "All processes in one state": ("admin", 'processes(filter: {state: "Approved"})', _SHOWN, None),
+    "All failed processes, of which there are none": (
+        "admin",
+        "processes(filter: {status: FAILED})",
+        f"totalCount {_SHOWN}",
+        0,
+    ),
     "Inbox search": (BUSIEST, f"inbox(filter: {{{_ZEPPELIN}}})", f"totalCount {_ITEMS}", NEEDLES),
     "Inbox by parameter": (
         BUSIEST,
@@ -57,7 +63,9 @@ expenses = company.expenses(2)
 
 async def _read(api: Api, who: str, field: str, shown: str, total: int | None) -> None:
     found = (await api(who, f"{{ found: {field} {{ {shown} }} }}"))["found"]
-    expect((len(found["nodes"]), total and found["totalCount"]), (20, total))
+    expect(len(found["nodes"]), 20 if total is None else min(total, 20))
+    if total is not None:
+        expect(found["totalCount"], total)
 
 
 async def _second_page(api: Api) -> None:

@@ -54,6 +54,23 @@ class Cell(FunctionElement[Any]):
         self.type = like.type
 
 
+class OneOf(FunctionElement[bool]):
+    """`column IN (query)`, where the query runs first and its results lead to the rows."""
+
+    inherit_cache = True
+
+    def __init__(self, target: ColumnElement[Any], query: Select[Any]) -> None:
+        super().__init__(target, query.correlate(None).scalar_subquery())
+
+
+@compiles(OneOf)
+def _one_of(element: OneOf, compiler: SQLCompiler, **options: Any) -> str:
+    target, query = (compiler.process(each, **options) for each in element.clauses)
+    # PostgreSQL would turn IN into a join, and might walk the other side of it.
+    is_sqlite = compiler.dialect.name == "sqlite"
+    return f"{target} IN {query}" if is_sqlite else f"{target} = ANY (ARRAY{query})"
+
+
 @compiles(Elements, "sqlite")
 def _sqlite_elements(element: Elements, compiler: SQLCompiler, **options: Any) -> str:
     return f"json_each({compiler.process(element.clauses, **options)})"
@@ -66,7 +83,9 @@ def _postgres_elements(element: Elements, compiler: SQLCompiler, **options: Any)
 
 @compiles(Cell, "sqlite")
 def _sqlite_cell(cell: Cell, compiler: SQLCompiler, **options: Any) -> str:
-    return f"json_extract({compiler.process(cell.clauses, **options)}, '$[{cell.place}]')"
+    value = f"json_extract({compiler.process(cell.clauses, **options)}, '$[{cell.place}]')"
+    # Without a type, SQLite uses only part of a key that has both text and numbers.
+    return f"CAST({value} AS {'INTEGER' if isinstance(cell.type, Integer) else 'TEXT'})"
 
 
 @compiles(Cell, "postgresql")
@@ -83,7 +102,7 @@ def cells(like: Iterable[ColumnElement[Any]], name: str = "rows") -> list[Column
 
 def among(target: ColumnElement[Any], name: str) -> ColumnElement[bool]:
     """True for the values in the parameter `name`, which `listed` makes."""
-    return target.in_(select(*cells([target], name)))
+    return OneOf(target, select(*cells([target], name)))
 
 
 def listed(values: Iterable[Any]) -> str:

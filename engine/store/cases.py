@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import and_, func, select
+from sqlalchemy import func, select
 
 from paraph.engine.records import (
     Process,
@@ -57,12 +57,13 @@ def _load_statement() -> Any:
     its_key = func.coalesce(wanted.c.key, found.correlate(wanted).scalar_subquery())
     return select(
         wanted.c.place,
+        p.c.tenant,
         p.c.record,
         p.c.workings,
         t.receipts.c.record,
         *revisions_of(wanted.c.tenant),
     ).select_from(
-        wanted.outerjoin(p, and_(p.c.key == its_key, p.c.tenant == wanted.c.tenant)).outerjoin(
+        wanted.outerjoin(p, p.c.key == its_key).outerjoin(
             t.receipts, t.receipts.c.key == wanted.c.receipt_key
         )
     )
@@ -76,9 +77,12 @@ async def load(database: Database, wanted: Sequence[Wanted]) -> list[Loaded]:
     rows = sorted(await database.fetch(LOAD, values), key=lambda row: row[0])
     return [
         Loaded(
-            record and Case(read_process(record), _read_state(workings)),
+            # A key that a caller made up may be another tenant's.
+            Case(read_process(record), _read_state(workings))
+            if owner == wanted[place].tenant
+            else None,
             receipt and msgspec.json.decode(receipt, type=Receipt),
             Revisions(*revisions),
         )
-        for _, record, workings, receipt, *revisions in rows
+        for place, owner, record, workings, receipt, *revisions in rows
     ]

@@ -265,10 +265,12 @@ class Lists:
         criteria = Criteria().equal(_k.process, key).equal(_k.assignee, assignee)
         if key is None:
             criteria.equal(_k.tenant, self._tenant)
+        order = TASK_ORDER
         if status:
             criteria.equal(_k.done, int(status is not TaskStatus.PENDING))
             criteria.equal(_k.status, status.value)
-        page, _ = await TASKS.page(self._database, criteria, TASK_ORDER, window)
+            order = Order("tasks of one status", TASK_ORDER.columns[1:])
+        page, _ = await TASKS.page(self._database, criteria, order, window)
         return page.showing([_read_task(row) for row in page.nodes])
 
     async def tasks_by_key(self, keys: Sequence[tuple[int, int]]) -> list[Task]:

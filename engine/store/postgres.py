@@ -23,9 +23,13 @@ TAKE_TURN = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'paraph')})"
 SESSION = {
     "application_name": "paraph",
     "jit": "off",
-    # Every statement here has an index. Without this, a plan made while a table was small would
-    # go on scanning it as it grows.
-    "enable_seqscan": "off",
+    # Every statement here goes from a few keys to their rows by an index, whatever its values. So
+    # it is planned once, and in a way that stays right when a small table grows.
+    "plan_cache_mode": "force_generic_plan",
+    **{
+        f"enable_{method}": "off"
+        for method in ("seqscan", "bitmapscan", "hashjoin", "mergejoin", "material", "memoize")
+    },
     "random_page_cost": "1.1",
     "synchronous_commit": "on",
     # A node that freezes in its turn must not shut out the others.

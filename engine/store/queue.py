@@ -49,7 +49,8 @@ _w = t.work.c
 PUT = put(t.work)
 ENSURE = merge(t.work, lambda new: {"kind": new.kind})
 DROP = remove(t.work)
-DROP_JOBS = delete(t.work).where(among(_w.process, "rows"), text("kind IN ('job', 'agent')"))
+# As an expression, the kind cannot lead SQLite to the index of all jobs.
+DROP_JOBS = delete(t.work).where(among(_w.process, "rows"), text("kind || '' IN ('job', 'agent')"))
 NEXT_DUE = select(
     *(select(func.min(_w.due_at)).where(_w.kind == kind.value).scalar_subquery() for kind in Kind)
 )

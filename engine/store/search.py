@@ -20,7 +20,7 @@ from sqlalchemy.sql.functions import FunctionElement
 from paraph.engine.errors import InvalidInput
 from paraph.engine.filters import ParameterFilter
 from paraph.engine.store import tables as t
-from paraph.engine.store.bulk import among, listed, number
+from paraph.engine.store.bulk import OneOf, among, listed, number
 from paraph.engine.store.database import Database
 from paraph.engine.store.paging import Column, Criteria
 from paraph.engine.values import check_characters
@@ -184,7 +184,7 @@ def _count_up_to(bounds: int) -> Select[Any]:
 
 
 def _is_among_matches(process: Column, *names: str) -> ColumnElement[bool]:
-    return process.in_(_matches(*names))
+    return OneOf(process, _matches(*names))
 
 
 def _has_term(process: Column, *names: str) -> ColumnElement[bool]:

@@ -59,12 +59,12 @@ def upgrade() -> None:
         rowid=True,
     )
     index("processes_finished", "tenant finished_at", only_with="finished_at")
-    index("processes_id", "tenant id", unique=True)
+    index("processes_id", "id tenant", unique=True)
     index("processes_newest", "tenant key", only_with="scheme")
-    index("processes_scheme", "tenant scheme key")
-    index("processes_starter", "tenant started_by key")
-    index("processes_state", "tenant state key")
-    index("processes_status", "tenant status key")
+    index("processes_scheme", "scheme tenant key")
+    index("processes_starter", "started_by tenant key")
+    index("processes_state", "state tenant key")
+    index("processes_status", "status tenant key")
     index("processes_unassigned", "tenant unassigned key", only_with="unassigned")
 
     table(
@@ -103,7 +103,7 @@ def upgrade() -> None:
         "process# number#",
         required="round# tenant assignee path status done# urgency# due# record",
     )
-    index("tasks_assignee", "tenant assignee done urgency due process number")
+    index("tasks_assignee", "assignee tenant done urgency due process number")
     index("tasks_everyone", "tenant done urgency due process number")
     index("tasks_path", "path")
 
