@@ -21,7 +21,7 @@ def new_key() -> int:
 
 def part_id(process_key: int, number: int) -> str:
     """The id of a wait, task, inbox item or job. It leads back to its process with no look-up."""
-    return f"{process_key:016x}-{number}"
+    return f"{process_key.to_bytes(8).hex()}-{number}"
 
 
 def split_part_id(text: str) -> tuple[int, int] | None:

@@ -31,6 +31,7 @@ class Agent(User):
     model: str | None = None
     instructions: str | None = None
     base_url: str | None = None
+    api_key_env: str | None = None
 
 
 class Listing(Node):
@@ -74,8 +75,8 @@ def _faults(listing: Listing) -> Iterator[tuple[Path, str]]:
     for identity, agent in listing.agents.items():
         if identity in listing.users:
             yield ("agents", identity), f"'{identity}' is a user too. Give the agent its own id."
-        elif (agent.instructions or agent.base_url) and not agent.model:
-            yield ("agents", identity), "`instructions` and `base_url` need a `model`. Add one."
+        elif (agent.instructions or agent.base_url or agent.api_key_env) and not agent.model:
+            yield ("agents", identity), "Its other settings need a `model`. Add one."
 
 
 def _manager_cycles(listing: Listing) -> Iterator[tuple[Path, str]]:

@@ -32,6 +32,9 @@ class Roster:
         self.identities: dict[str, Identity] = {}
         self.groups: dict[str, set[str]] = {}
         self.stands_in_for: defaultdict[str, set[str]] = defaultdict(set)
+        # Few are either, so a large group is checked by set arithmetic and not member by member.
+        self.inactive: set[str] = set()
+        self.with_substitution: set[str] = set()
 
     def __getitem__(self, identity_id: str) -> Identity:
         """An id need not be in the directory. Its name is then the id."""
@@ -44,9 +47,12 @@ class Roster:
             self.groups.setdefault(name, set()).discard(new.id)
         for name in new.groups:
             self.groups.setdefault(name, set()).add(new.id)
+        (self.inactive.discard if new.active else self.inactive.add)(new.id)
         if old.substitution:
+            self.with_substitution.discard(new.id)
             self.stands_in_for[old.substitution.substitute].discard(new.id)
         if new.substitution:
+            self.with_substitution.add(new.id)
             self.stands_in_for[new.substitution.substitute].add(new.id)
 
 
@@ -93,6 +99,19 @@ class RosterView:
 
     def is_active(self, identity_id: str) -> bool:
         return self.standing(identity_id).active
+
+    def active_among(self, ids: Set[str]) -> Set[str]:
+        self._read_standing(ids)
+        return ids - self.roster.inactive
+
+    def substitutes_of(self, ids: Set[str]) -> dict[str, str]:
+        """Who stands in now for each of them who has someone."""
+        self._read_standing(ids)
+        absent = sorted(ids & self.roster.with_substitution)
+        return {each: other for each in absent if (other := self.substitute(each))}
+
+    def _read_standing(self, ids: Set[str]) -> None:
+        self.read.update(map(user_subject, ids - self._in_groups_read))
 
     def substitute(self, identity_id: str) -> str | None:
         """Who stands in for the identity now, in this scheme."""

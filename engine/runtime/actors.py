@@ -48,7 +48,7 @@ async def permitted(scope: Scope, allow: Who, restrict: Who | None, ids: Set[str
 
 async def unrestricted(scope: Scope, restrict: Who | None, ids: Set[str]) -> Set[str]:
     """Those of them who are active and whom `restrict` does not block."""
-    active = set(filter(scope.step.directory.is_active, ids))
+    active = scope.step.directory.active_among(ids)
     if restrict is None:
         return active
     return active - await passing(scope, restrict, active, restricting=True)
@@ -56,9 +56,7 @@ async def unrestricted(scope: Scope, restrict: Who | None, ids: Set[str]) -> Set
 
 async def stand_ins(scope: Scope, restrict: Who | None, ids: Iterable[str]) -> dict[str, str]:
     """The substitute of each who has one that may act here."""
-    step = scope.step
-    substitutes = {absent: other for absent in ids if (other := step.directory.substitute(absent))}
-    if not substitutes:
+    if not (substitutes := scope.step.directory.substitutes_of(set(ids))):
         return {}
     fit = await fit_to_take_over(scope, restrict, set(substitutes.values()))
     return {absent: other for absent, other in substitutes.items() if other in fit}

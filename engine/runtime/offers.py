@@ -3,6 +3,8 @@
 from collections.abc import Set
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from paraph.engine.records import Command, InboxItem
 from paraph.engine.runtime import actors
 from paraph.engine.runtime.chains import follow_list
@@ -119,33 +121,20 @@ def _lacks_people(step: Step, branch: Branch, wait: Wait, staffed: dict[bool, bo
 async def _offer_round(step: Step, branch: Branch | None, round: Round, offers: Offers) -> None:
     await reseat(step, branch, round)
     ask, voters, pending = round.ask, round.voters, round.pending
-    substitutes = {seat.assignee: step.directory.substitute(seat.assignee) for seat in pending}
-    if candidates := {other for other in substitutes.values() if other} - voters:
+    substitutes = step.directory.substitutes_of({seat.assignee for seat in pending})
+    if candidates := set(substitutes.values()) - voters:
         candidates = set(await fit_for_seat(step, branch, round, candidates))
-    wait_ids = [branch.wait.id] if branch and branch.wait else []
     state = branch.state if branch else step.process.state
+    blank = InboxItem("", ask.title, ask.priority, ask.due_at, state, task_type=ask.task_type)
+    blank.wait_ids = [branch.wait.id] if branch and branch.wait else []
     answerable = [seat for seat in pending if seat.assignee not in voters]
     for seat in answerable:
         if ask.claimed_by not in (None, seat.assignee):
             continue
-        holders: dict[str, str | None] = {seat.assignee: None}
-        if (other := substitutes[seat.assignee]) and other in candidates:
-            holders[other] = seat.assignee
-        task_id = step.task_id(seat)
-        offers.items += (
-            InboxItem(
-                identity_id,
-                ask.title,
-                ask.priority,
-                ask.due_at,
-                state,
-                wait_ids=wait_ids,
-                task_id=task_id,
-                task_type=ask.task_type,
-                on_behalf_of=absent,
-            )
-            for identity_id, absent in holders.items()
-        )
+        item = replace(blank, identity=seat.assignee, task_id=step.task_id(seat))
+        offers.items.append(item)
+        if (other := substitutes.get(seat.assignee)) in candidates:
+            offers.items.append(replace(item, identity=other, on_behalf_of=seat.assignee))
     if branch:
         count = progress(round, quorum_of(step, branch, round))
         # A model that gave up with nobody to escalate to will not answer.

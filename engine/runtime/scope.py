@@ -54,7 +54,7 @@ class Scope:
     def call(self, function: str, identity_or_group: str) -> Any:
         directory = self.step.directory
         if function == "members":
-            return sorted(filter(directory.is_active, directory.members(identity_or_group) or ()))
+            return sorted(directory.active_among(directory.members(identity_or_group) or set()))
         if function == "managers":
             return [_as_json(manager) for manager in directory.managers(identity_or_group)]
         return _as_json(directory.identity(identity_or_group))

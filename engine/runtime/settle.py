@@ -64,7 +64,7 @@ def _describe(step: Step) -> None:
 def _update_items(step: Step, wanted: list[InboxItem]) -> None:
     """Write only the difference. An item that still waits keeps its id and its time."""
     stored = {(item.identity, item.task_id): item for item in step.state.items}
-    arriving = []
+    arriving, reminded = [], step.change.reminded
     for item in wanted:
         old = stored.get((item.identity, item.task_id))
         if old and (item.task_id or not set(old.wait_ids).isdisjoint(item.wait_ids)):
@@ -72,7 +72,7 @@ def _update_items(step: Step, wanted: list[InboxItem]) -> None:
             item.id, item.added_at = old.id, old.added_at
             if item != old:
                 arriving.append((InboxEventKind.UPDATED, item))
-            if not step.change.reminded.isdisjoint(item.wait_ids):
+            if reminded and not reminded.isdisjoint(item.wait_ids):
                 arriving.append((InboxEventKind.REMINDED, item))
         else:
             item.id, item.added_at = step.new_id(), step.now

@@ -78,7 +78,9 @@ def _sqlite_elements(element: Elements, compiler: SQLCompiler, **options: Any) -
 
 @compiles(Elements, "postgresql")
 def _postgres_elements(element: Elements, compiler: SQLCompiler, **options: Any) -> str:
-    return f"json_array_elements({compiler.process(element.clauses, **options)}::json)"
+    rows = f"json_array_elements({compiler.process(element.clauses, **options)}::json) AS element"
+    # Each row becomes an array of texts. OFFSET keeps that from being redone for every cell.
+    return f"(SELECT ARRAY(SELECT json_array_elements_text(element)) AS value FROM {rows} OFFSET 0)"
 
 
 @compiles(Cell, "sqlite")
@@ -90,7 +92,7 @@ def _sqlite_cell(cell: Cell, compiler: SQLCompiler, **options: Any) -> str:
 
 @compiles(Cell, "postgresql")
 def _postgres_cell(cell: Cell, compiler: SQLCompiler, **options: Any) -> str:
-    text = f"({compiler.process(cell.clauses, **options)} ->> {cell.place})"
+    text = f"{compiler.process(cell.clauses, **options)}[{cell.place + 1}]"
     return f"{text}::bigint" if isinstance(cell.type, Integer) else f'{text} COLLATE "C"'
 
 

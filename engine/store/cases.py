@@ -1,5 +1,7 @@
 """Loading processes for their steps, many in one statement."""
 
+import zlib
+from base64 import b64decode
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -17,7 +19,21 @@ from paraph.engine.store.database import Database
 from paraph.engine.store.tenants import Revisions, revisions_of
 
 read_process = msgspec.json.Decoder(Process).decode
-_read_state = msgspec.json.Decoder(State).decode
+_decode_state = msgspec.json.Decoder(State).decode
+_encode = msgspec.json.Encoder().encode
+
+# The state of a wait for many people repeats itself, and is written again with every vote.
+PACKED_FROM_BYTES = 16_384
+
+
+def stored_state(state: State) -> msgspec.Raw | bytes:
+    """JSON, or for a large state its compressed bytes, which the row then holds in base64."""
+    text = _encode(state)
+    return msgspec.Raw(text) if len(text) < PACKED_FROM_BYTES else zlib.compress(text, 1)
+
+
+def _read_state(stored: str) -> State:
+    return _decode_state(stored if stored[0] == "{" else zlib.decompress(b64decode(stored)))
 
 
 class Receipt(Struct):

@@ -20,7 +20,7 @@ from paraph.engine.runtime.state import Case
 from paraph.engine.store import queue
 from paraph.engine.store import tables as t
 from paraph.engine.store.bulk import add, cells, merge, put, remove
-from paraph.engine.store.cases import Receipt
+from paraph.engine.store.cases import Receipt, stored_state
 from paraph.engine.store.queue import Kind, Work
 from paraph.engine.store.search import terms_of, words_of
 from paraph.engine.store.writer import (
@@ -132,7 +132,7 @@ def _process_row(case: Case) -> tuple[Any, ...]:
         1 if process.unassigned and process.status is ProcessStatus.IDLED else None,
         words_of(process.title),
         process,
-        case.state,
+        stored_state(case.state),
     )
 
 
