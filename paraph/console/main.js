@@ -2,7 +2,7 @@
 import { query } from "./api/client.js";
 import { finishSignIn } from "./api/oidc.js";
 import { VIEWER } from "./api/operations.js";
-import { isSignedIn, keepCredentials } from "./api/session.js";
+import { keepCredentials } from "./api/session.js";
 import { applyTheme } from "./preferences.js";
 import { failure } from "./ui/states.js";
 import { shell } from "./views/shell.js";
@@ -19,9 +19,12 @@ async function firstPage() {
   } catch (error) {
     return signInPage(config, /** @type {Error} */ (error).message);
   }
-  if (!isSignedIn()) return signInPage(config);
+  const known = await query(VIEWER).catch((error) => {
+    if (error.code !== "UNAUTHENTICATED") throw error;
+  });
+  if (!known) return signInPage(config);
 
-  const { viewer, schemes, inbox } = await query(VIEWER);
+  const { viewer, schemes, inbox } = known;
   return shell({ config, me: viewer.identity, roles: viewer.roles, schemes }, inbox.eventCursor);
 }
 

@@ -128,6 +128,7 @@ export interface Process extends Summary {
   waits: Wait[];
   availableCommands: Command[];
   tasks: { nodes: Seat[] };
+  ended?: { nodes: (Seat & { createdAt: string; cancellationReason: string | null })[] };
   inbox: Page<{ identity: { id: string }; task: Task | null }>;
   approvalHistory: Page<HistoryRow>;
 }

@@ -1,7 +1,8 @@
 /** Queries and mutations over HTTP. */
 import { announceChange } from "../changes.js";
+import { VIEWER } from "./operations.js";
 import { randomKey } from "./random.js";
-import { authorization, signOut } from "./session.js";
+import { authorization, isSignedIn, signOut } from "./session.js";
 
 /** @import { Json, Problem } from "../types.js" */
 
@@ -19,6 +20,9 @@ export class ApiError extends Error {
   }
 }
 
+/** @param {Error} error */
+export const isOffline = (error) => error instanceof ApiError && error.code === "UNAVAILABLE";
+
 /**
  * Resolves to the answer's data. Operations that declare `$culture` get the browser's language.
  * @param {string} operation
@@ -29,7 +33,7 @@ export async function query(operation, variables) {
   const culture = operation.includes("$culture") ? navigator.language : undefined;
   const { data, errors } = await fetch("graphql", {
     method: "POST",
-    headers: { "Content-Type": "application/json", Authorization: await authorization() },
+    headers: { "Content-Type": "application/json", ...(await authorization()) },
     body: JSON.stringify({ query: operation, variables: { culture, ...variables } }),
     signal: AbortSignal.timeout(TIMEOUT_MS),
   })
@@ -40,8 +44,10 @@ export async function query(operation, variables) {
     });
   if (!errors) return data;
   const error = new ApiError(errors[0].message, errors[0].extensions);
-  if (error.code === "UNAUTHENTICATED") signOut(error.message);
-  throw error;
+  const isStranger = operation === VIEWER && !isSignedIn();
+  if (error.code !== "UNAUTHENTICATED" || isStranger) throw error;
+  signOut(error.message);
+  return new Promise(() => {}); // the page is about to reload, and should not flash an error first
 }
 
 /**

@@ -30,6 +30,13 @@ const HISTORY = `{
   }
 }`;
 
+const SEATS = `{
+  nodes {
+    id title stepId createdAt cancellationReason
+    group ${PROGRESS} assignee ${PERSON} claimedBy ${PERSON}
+  }
+}`;
+
 const OFFERED = `{ ${PAGE} nodes { identity { id } task { ${TASK_FIELDS} } } }`;
 
 export const SESSION = "query Session { viewer { tenant } }";
@@ -73,13 +80,12 @@ export const PROCESSES = `query Processes(
   }
 }`;
 
-export const PROCESS = `query Process($id: ID!, $culture: String) {
+export const PROCESS = `query Process($id: ID!, $admin: Boolean!, $culture: String) {
   process(id: $id) {
     ${SUMMARY} parameters finishedAt error scheme { parameterSchema } ${COMMANDS}
     waits { id branch state since dueAt approvers ${PERSON} }
-    tasks(status: PENDING, first: 100) {
-      nodes { id title stepId group ${PROGRESS} assignee ${PERSON} claimedBy ${PERSON} }
-    }
+    tasks(status: PENDING, first: 100) ${SEATS}
+    ended: tasks(status: CANCELLED, first: 100) @include(if: $admin) ${SEATS}
     inbox(first: 100) ${OFFERED}
     approvalHistory(first: 100) ${HISTORY}
   }

@@ -41,6 +41,7 @@ export function takeSignOutReason() {
   return reason;
 }
 
+/** With no token it is empty: a host that mounts Paraph may know the user by its own cookie. */
 export async function authorization() {
   if (credentials?.renewal && credentials.renewal.expiresAt - RENEW_EARLY_MS < Date.now()) {
     // A refresh token may work only once, so callers share one request. If it fails, the old
@@ -50,5 +51,5 @@ export async function authorization() {
       .finally(() => (renewing = null));
     await renewing;
   }
-  return `Bearer ${credentials?.token}`;
+  return credentials && { Authorization: `Bearer ${credentials.token}` };
 }

@@ -60,10 +60,10 @@ function start({ operation, variables }, id) {
 
 /**
  * Resolves when the connection is lost.
- * @param {string} Authorization
+ * @param {object | null} parameters
  * @param {() => void} connected
  */
-async function converse(Authorization, connected) {
+async function converse(parameters, connected) {
   const url = new URL("graphql", location.href).href.replace(/^http/, "ws");
   const socket = new WebSocket(url, "graphql-transport-ws");
   const write = (/** @type {object} */ message) => socket.send(JSON.stringify(message));
@@ -78,7 +78,7 @@ async function converse(Authorization, connected) {
       send?.({ type: "ping" });
     }, HEARTBEAT_MS);
     window.onoffline = socket.onclose = hangUp;
-    socket.onopen = () => write({ type: "connection_init", payload: { Authorization } });
+    socket.onopen = () => write({ type: "connection_init", payload: parameters ?? {} });
     socket.onmessage = ({ data }) => {
       heard = true;
       const { type, id, payload } = JSON.parse(data);

@@ -20,6 +20,10 @@ export function labelled(control, { label, required, hint }, value, below) {
   control.id = uniqueId();
   control.setAttribute("aria-describedby", `${slot.id} ${note.id}`);
   if (required) control.ariaRequired = "true";
+  control.addEventListener("input", () => {
+    control.ariaInvalid = null;
+    slot.replaceChildren();
+  });
   const name = h("label", { for: control.id }, label);
   return {
     element: h("div", { class: "field" }, name, control, below, note, slot),

@@ -63,7 +63,9 @@ export function composer(app, processId) {
     await mutate(operations.COMMENT, { processId, ...values });
     element.reset();
   };
-  const question = button([icon("question"), "Ask someone"], () => ask(app, processId), QUIET);
+  const question = button([icon("question"), "Ask someone"], () => ask(app, processId), {
+    class: "button quiet ask",
+  });
   const element = form({ comment }, [{ label: "Comment", style: "plain", run }], question);
   return element;
 }

@@ -1,5 +1,5 @@
 /** The page of one process, or of a task that belongs to none. */
-import { query } from "../api/client.js";
+import { isOffline, query } from "../api/client.js";
 import {
   MORE_HISTORY,
   MORE_OFFERED,
@@ -8,13 +8,14 @@ import {
   TASK,
   TASK_CHANGED,
 } from "../api/operations.js";
+import { isAdmin } from "../api/roles.js";
 import { subscribe } from "../api/socket.js";
 import { keepCurrent } from "../changes.js";
 import { link } from "../routes.js";
 import { h, patch } from "../ui/dom.js";
 import { ago, due, words } from "../ui/format.js";
 import { badge, people, person, statusBadge } from "../ui/parts.js";
-import { empty, failure, loading } from "../ui/states.js";
+import { empty, failure, loading, toast } from "../ui/states.js";
 import { show } from "../ui/values.js";
 import { composer, processMenu } from "./actions.js";
 import { decisions } from "./decisions.js";
@@ -38,7 +39,7 @@ export function detail(app, kind, id, signal) {
   async function load() {
     const task = kind === "task" ? (await query(TASK, { id })).task : null;
     const processId = kind === "task" ? task?.process?.id : id;
-    const process = processId ? await fetchProcess(processId) : null;
+    const process = processId ? await fetchProcess(app, processId) : null;
     if (!process && !task) {
       const text = "It does not exist, or it has not been shared with you.";
       return patch(element, [["missing", () => empty("question", "Not found", text)]]);
@@ -54,6 +55,7 @@ export function detail(app, kind, id, signal) {
 
   /** @param {Process} process */
   function showProcess(process) {
+    element.classList.toggle("ended", process.status !== "IDLED");
     const { title, status, localizedState, waits, error, parameters, scheme } = process;
     const mine = process.inbox.nodes.filter(({ identity }) => identity.id === app.me.id);
     offered.update(
@@ -91,6 +93,7 @@ export function detail(app, kind, id, signal) {
   /** @param {Error} error */
   function failed(error) {
     if (!loaded) patch(element, [[error.message, () => failure(error, refresh)]]);
+    else if (!isOffline(error)) toast(error);
   }
 
   const refresh = keepCurrent(load, failed, signal);
@@ -99,11 +102,12 @@ export function detail(app, kind, id, signal) {
 
 /**
  * The process with its whole timeline and all its inbox rows.
+ * @param {App} app
  * @param {string} id
  */
-async function fetchProcess(id) {
+async function fetchProcess(app, id) {
   /** @type {{ process: Process | null }} */
-  const { process } = await query(PROCESS, { id });
+  const { process } = await query(PROCESS, { id, admin: isAdmin(app) });
 
   /** @type {(page: Page<unknown>, operation: string) => Promise<void>} */
   async function readOn({ nodes, pageInfo }, operation) {

@@ -2,12 +2,12 @@
 import { query } from "../api/client.js";
 import { BADGES, INBOX_CHANGED } from "../api/operations.js";
 import { oversees } from "../api/roles.js";
-import { signIn, signOut } from "../api/session.js";
+import { isSignedIn, signIn, signOut } from "../api/session.js";
 import { stayConnected, subscribe } from "../api/socket.js";
 import { announceChange, keepCurrent } from "../changes.js";
 import { listenForShortcuts, showShortcuts } from "../keyboard.js";
 import { notify } from "../notifications.js";
-import { currentRoute, link } from "../routes.js";
+import { currentRoute, go, link } from "../routes.js";
 import { fill, h } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { button, menu, person } from "../ui/parts.js";
@@ -18,7 +18,9 @@ import { startPage } from "./start.js";
 import { worklist } from "./worklist.js";
 
 /** @import { App, Route } from "../types.js" */
-/** @import { IconName } from "../ui/icons.js" */
+/** @import { Source } from "./sources.js" */
+
+const RECHECK_MS = 60_000;
 
 /**
  * @param {App} app
@@ -29,9 +31,9 @@ export function shell(app, cursor) {
   const main = h("main");
   const connection = h("p", { class: "connection", role: "status" });
   const links = [
-    place("new", "New request", "plus", "n"),
-    ...[...lists].map(([section, list]) => place(section, list.title, list.icon, list.key)),
-    place("settings", "Settings", "settings", "g s"),
+    place("new", { title: "New request", short: "New", icon: "plus", key: "n" }),
+    ...[...lists].map(([section, list]) => place(section, list)),
+    place("settings", { title: "Settings", icon: "settings", key: "g s" }),
   ];
   const help = button([icon("keyboard"), "Shortcuts"], showShortcuts, {
     class: "place help",
@@ -93,6 +95,8 @@ export function shell(app, cursor) {
   });
   keepCurrent(showCounts, () => {}); // the list beside the badge reports the same failure
   addEventListener("focus", announceChange);
+  // No event tells of a process that lost its last approver, or was started on the viewer's behalf.
+  setInterval(() => document.hidden || announceChange(), RECHECK_MS);
   addEventListener("hashchange", showRoute);
   listenForShortcuts();
   showRoute();
@@ -118,16 +122,15 @@ const total = (counts) => counts.reduce((sum, { count }) => sum + count, 0);
 
 /**
  * @param {string} section
- * @param {string} name
- * @param {IconName} symbol
- * @param {string} [key]
+ * @param {Pick<Source, "title" | "short" | "icon" | "key">} label
  */
-const place = (section, name, symbol, key) =>
+const place = (section, { title, short = title, icon: symbol, key }) =>
   h(
     "a",
     { class: `place to-${section}`, href: link(section), "data-key": key },
     icon(symbol),
-    h("span", { class: "name" }, name),
+    h("span", { class: "name" }, title),
+    h("span", { class: "short" }, short),
     h("span", { class: "count" }),
   );
 
@@ -159,7 +162,8 @@ function account({ me, config }) {
         label: [person(other), h("span", { class: "muted" }, other.roles.join(", "))],
         run: () => signIn(other.token),
       })),
-      { label: "Sign out", run: () => signOut() },
+      { label: "Settings", run: () => go("settings") },
+      isSignedIn() && { label: "Sign out", run: () => signOut() },
     ],
   );
 }

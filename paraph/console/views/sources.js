@@ -10,6 +10,7 @@ import { standing } from "../ui/parts.js";
 /**
  * @typedef {object} Source
  * @property {string} title
+ * @property {string} [short] Its name in a phone's tab bar.
  * @property {IconName} icon
  * @property {string} [key] Its keyboard shortcut.
  * @property {string} operation
@@ -35,6 +36,7 @@ export function sources(app) {
   const lists = new Map();
   lists.set("inbox", {
     title: "My Tasks",
+    short: "Tasks",
     icon: "inbox",
     key: "g t",
     operation: INBOX,
@@ -49,6 +51,7 @@ export function sources(app) {
   });
   lists.set("completed", {
     title: "Completed by me",
+    short: "Completed",
     icon: "done",
     key: "g c",
     operation: OUTBOX,
@@ -59,6 +62,7 @@ export function sources(app) {
   lists.set("requests", {
     ...processes,
     title: "My requests",
+    short: "Requests",
     icon: "send",
     key: "g r",
     filter: { startedBy: app.me.id },
@@ -68,6 +72,7 @@ export function sources(app) {
   lists.set("processes", {
     ...processes,
     title: "All processes",
+    short: "All",
     icon: "layers",
     empty: ["No processes yet", "Everything that anyone starts is listed here."],
   });

@@ -32,11 +32,23 @@ export function startPage({ schemes }, name, signal) {
       "New request",
       empty("plus", "Nothing to start", "No kind of request is open to you here."),
     );
-  const cards = open.map(({ name, description }) =>
+  const cards = open.map(({ name, description, parameterSchema }) =>
     h(
       "a",
       { href: link("new", name) },
-      h("div", {}, h("strong", {}, words(name)), h("p", { class: "muted" }, description)),
+      h(
+        "div",
+        {},
+        h("strong", {}, words(name)),
+        h(
+          "p",
+          { class: "muted" },
+          description ??
+            Object.keys(parameterSchema?.properties ?? {})
+              .map(words)
+              .join(", "),
+        ),
+      ),
       icon("arrow"),
     ),
   );

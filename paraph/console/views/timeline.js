@@ -11,6 +11,8 @@ import { reassign } from "./actions.js";
 /** @import { Child, Part } from "../ui/dom.js" */
 /** @import { IconName } from "../ui/icons.js" */
 
+const LEFT = "no_longer_eligible";
+
 /**
  * @param {App} app
  * @param {Process} process
@@ -18,21 +20,19 @@ import { reassign } from "./actions.js";
  */
 export function timeline(app, process) {
   const rows = process.approvalHistory.nodes;
-  const predicted = rows.filter(({ pending }) => pending);
+  const predicted = rows.filter(({ pending, kind }) => pending && kind === "DECISION");
   const tasks = process.tasks.nodes.filter(({ stepId }) => stepId);
 
   /** @type {Part[]} */
   const current = process.waits.map((wait) => {
-    // A prediction begins with the stage that is open now.
-    const first = predicted.findIndex(
-      (row) => row.initialState === wait.state && row.branch === wait.branch,
+    const stage = takeCurrent(predicted, wait)?.localizedInitialState ?? wait.state;
+    const own = tasks.filter((task) => process.waits.length === 1 || approves(wait, task.assignee));
+    const vacant = (process.ended?.nodes ?? []).filter(
+      (task) =>
+        task.cancellationReason === LEFT && Date.parse(task.createdAt) >= Date.parse(wait.since),
     );
-    const name = first < 0 ? wait.state : predicted.splice(first, 1)[0].localizedInitialState;
-    const own = tasks.filter(
-      ({ assignee }) =>
-        process.waits.length === 1 || wait.approvers.some(({ id }) => id === assignee.id),
-    );
-    return [[wait, own], () => currentStep(app, wait, name, own)];
+    const seats = isAdmin(app) ? [...own, ...vacant] : [];
+    return [[wait, own, seats], () => currentStep(wait, stage, own, seats)];
   });
   const [kind, symbol, ending] = standing(process);
   const { startedBy, startedAt, finishedAt } = process;
@@ -55,6 +55,29 @@ export function timeline(app, process) {
       () => step(`past ${kind}`, symbol, [h("strong", {}, ending), when(finishedAt)]),
     ],
   ];
+}
+
+/**
+ * @param {Wait} wait
+ * @param {Identity} identity
+ */
+const approves = (wait, identity) => wait.approvers.some(({ id }) => id === identity.id);
+
+/**
+ * A prediction begins with the stage that is open now: one row, or one for each parallel round.
+ * Removes those rows, and returns the first.
+ * @param {HistoryRow[]} predicted
+ * @param {Wait} wait
+ */
+function takeCurrent(predicted, wait) {
+  const isHere = (/** @type {HistoryRow | undefined} */ row) =>
+    row?.initialState === wait.state && row.branch === wait.branch;
+  const first = predicted.findIndex(isHere);
+  if (first < 0) return undefined;
+  let end = first + 1;
+  while (isHere(predicted[end]) && predicted[end].allowedTo.some((each) => approves(wait, each)))
+    end++;
+  return predicted.splice(first, end - first)[0];
 }
 
 /**
@@ -90,17 +113,17 @@ export const predictedStep = (state, allowedTo) =>
   );
 
 /**
- * @param {App} app
  * @param {Wait} wait
  * @param {string | null} state
  * @param {Seat[]} tasks
+ * @param {Seat[]} seats Those that the viewer may give to someone else.
  */
-function currentStep(app, wait, state, tasks) {
+function currentStep(wait, state, tasks, seats) {
   const rounds = new Map(
     tasks.flatMap(({ title, group }) => (group && group.required > 1 ? [[title, group]] : [])),
   );
   const holder = tasks.find(({ claimedBy }) => claimedBy)?.claimedBy;
-  const seats = isAdmin(app) ? tasks : [];
+
   return step(
     "current",
     null,
@@ -174,8 +197,11 @@ function describe({ kind, triggerName, task, identity, ...row }) {
       ];
     }
     case "MOVE":
-      return ["arrow", "", moved];
+      return triggerName === "Fail" ? ["alert", "bad", "Failed"] : ["arrow", "", moved];
     case "EDIT":
+      if (triggerName === "Retry") return ["arrow", "", "tried again"];
+      if (triggerName === "Migrate")
+        return ["layers", "", "moved this to a newer version of its scheme"];
       return ["edit", "", "changed the details"];
     case "CANCELLATION":
       return ["stopped", "", "cancelled this"];

@@ -1,5 +1,5 @@
 /** A live list, with the open item beside it. */
-import { query } from "../api/client.js";
+import { isOffline, query } from "../api/client.js";
 import { ANY_PROCESS_CHANGED, INBOX, PROCESS_CHANGED } from "../api/operations.js";
 import { oversees } from "../api/roles.js";
 import { subscribe } from "../api/socket.js";
@@ -78,8 +78,7 @@ export function worklist(app, source, signal) {
 
   /** @param {Error} error */
   function failed(error) {
-    const isOffline = "code" in error && error.code === "UNAVAILABLE";
-    if (isOffline && rows.length) return; // the last list is more use than an error
+    if (isOffline(error) && rows.length) return; // the last list is more use than an error
     list.replaceChildren();
     fill(footer, failure(error, refresh));
   }
@@ -111,7 +110,9 @@ export function worklist(app, source, signal) {
 
   function markOpen() {
     const { kind, id } = currentRoute();
-    const open = rows.findIndex((row) => row.kind === kind && row.id === id);
+    const exact = rows.findIndex((row) => row.kind === kind && row.id === id);
+    const open =
+      exact < 0 && kind === "process" ? rows.findIndex((row) => row.process?.id === id) : exact;
     position = open >= 0 ? open : id && position >= 0 ? Math.ceil(position) - 0.5 : -1;
     [...list.children].forEach((row, index) => {
       row.lastElementChild?.setAttribute("aria-current", String(index === open));
@@ -174,6 +175,8 @@ export function worklist(app, source, signal) {
         : empty(source.icon, "Nothing open", hint),
     );
     pane.scrollTop = 0;
+    // Where the item takes the list's place, the focus must not stay behind on a hidden row.
+    if (id && !list.checkVisibility()) pane.querySelector("article")?.focus();
     markOpen();
   }
 
