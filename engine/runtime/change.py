@@ -35,9 +35,11 @@ class Change:
     drops_all_jobs: bool = False
     consultations: list[str] = field(default_factory=list)  # ids of tasks to put to a model
     reminded: set[str] = field(default_factory=set)  # ids of waits
+    sets_timers: bool = False  # which need not move the next alarm, when two are due together
     deadline: int | None = None  # it must not commit at or after this moment
 
     @property
     def is_empty(self) -> bool:
         written = self.rounds or self.seats or self.inbox or self.participants or self.jobs
-        return not (self.is_step or written or self.watched or self.unwatched or self.reminded)
+        noted = self.watched or self.unwatched or self.reminded or self.sets_timers
+        return not (self.is_step or written or noted)

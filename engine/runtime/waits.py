@@ -79,6 +79,7 @@ def set_timers(
             is_spent = stayed and has_rung and transition.at is not None
             timers[name] = None if is_spent else step.now + SHORTEST_REPEAT
     branch.wait.timers = timers
+    step.change.sets_timers = True
 
 
 def _ringing_time(scope: Scope, transition: Transition) -> int:

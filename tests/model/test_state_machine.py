@@ -23,6 +23,7 @@ from paraph.testing import Sandbox
 from tests.invariants import discrepancies, dump
 from tests.model.generator import GROUPS, PEOPLE, random_scheme
 from tests.model.oracle import Oracle, Person
+from tests.servers import PATIENCE
 
 plugin = Plugin()
 
@@ -237,7 +238,8 @@ def test_all_that_is_stored_stays_right_whatever_is_done(blank_sqlite_file, tmp_
         @rule(chance=st.integers())
         def act(self, chance):
             random = Random(self.random.getrandbits(64) ^ chance)
-            self.runner.run(self.driver.act(random.choice(MOVING + STILL), random))
+            act = self.driver.act(random.choice(MOVING + STILL), random)
+            self.runner.run(asyncio.wait_for(act, PATIENCE))
             assert not [each for each in caplog.records if each.levelno >= logging.ERROR]
 
         def teardown(self):

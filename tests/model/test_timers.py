@@ -1,5 +1,6 @@
 """Timers, and the priority, due time and reminders of any wait."""
 
+import asyncio
 from datetime import UTC, datetime
 
 import pytest
@@ -171,3 +172,16 @@ def test_times_are_read_as_people_write_them(text, moment):
 def test_what_is_no_duration_is_refused_with_examples(value):
     with pytest.raises(ExecutionFailed, match="1d 12h"):
         parse_duration(value)
+
+
+async def test_a_timer_whose_condition_fails_makes_way_for_one_that_is_due_with_it(running):
+    box, process = await running("""
+activities:
+  Wait:
+    transitions:
+      - { after: 1d, timer: Early, if: "false", to: Done }
+      - { after: 1d, timer: Late, to: Rejected }
+""")
+    async with asyncio.timeout(30):
+        await box.advance("1d")
+    assert await state(box, process) == "Rejected"
