@@ -1,14 +1,16 @@
 """The company that all benchmarks work in, and the two pieces of work that the peers also do."""
 
 import itertools
+import json
 import random
 from collections.abc import Awaitable, Callable, Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 from benchmarks.measure import expect
 from paraph.engine.access import Caller
 from paraph.engine.calls.session import Session
-from paraph.engine.directory.file import DirectoryFile
+from paraph.engine.directory.file import DirectoryFile, read_directory
 from paraph.engine.engine import Engine
 from paraph.engine.scheme.load import load_scheme
 
@@ -91,6 +93,7 @@ def expenses(seed: int = 0) -> Iterator[Expense]:
         yield expense_of(employee, chance.choice(GOODS), chance.randrange(1_001, 50_000))
 
 
+@cache
 def directory(*more: Expense) -> DirectoryFile:
     entries: dict[str, dict[str, Any]] = {}
     for each in itertools.chain((expense_of(n, "", 0) for n in range(EMPLOYEES)), more):
@@ -98,7 +101,7 @@ def directory(*more: Expense) -> DirectoryFile:
         entries[each.manager] = {"manager": each.director}
         for seat in "ab":
             entries[f"{each.department}-{seat}"] = {"groups": [f"{each.department}-directors"]}
-    return DirectoryFile("default", entries)
+    return read_directory(json.dumps({"users": entries}))
 
 
 async def set_up(engine: Engine) -> None:

@@ -10,6 +10,7 @@ from string import Template
 
 import msgspec
 from sqlalchemy import Table, select
+from sqlalchemy.schema import CreateIndex, DropIndex
 
 from benchmarks import company
 from benchmarks.company import Expense
@@ -20,6 +21,7 @@ from paraph.engine.store import tables as t
 from paraph.engine.store.bulk import add
 from paraph.engine.store.changes import ADD_TO_TALLIES
 from paraph.engine.store.database import Script
+from paraph.engine.store.opening import sqlalchemy_engine
 from paraph.engine.store.search import terms_of
 from paraph.testing import ManualClock
 
@@ -97,10 +99,18 @@ async def seed(engine: Engine, size: int) -> None:
     (deployment,) = (await company.session(engine, "admin")).schemes.all()
     templates = await _templates(deployment.key)
     people = enumerate(population(size))
+    await _on_indexes(engine, DropIndex)  # building them afterwards is much quicker
     while batch := list(islice(people, AT_ONCE)):
         if batch[0][0] % 100_000 == 0:
             print(f"Seeding: {batch[0][0]:,} of {size:,}", file=sys.stderr)
         await engine.node.database.transact(_insert(_copies(templates, batch)))
+    await _on_indexes(engine, CreateIndex)
+
+
+async def _on_indexes(engine: Engine, action: type[DropIndex | CreateIndex]) -> None:
+    async with sqlalchemy_engine(engine.node.database).begin() as connection:
+        for index in (index for table in COPIED for index in table.indexes):
+            await connection.execute(action(index))
 
 
 def _copies(

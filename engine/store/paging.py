@@ -8,7 +8,18 @@ from functools import lru_cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
-from sqlalchemy import ColumnElement, FromClause, Select, bindparam, func, select, true, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    FromClause,
+    Select,
+    Text,
+    bindparam,
+    func,
+    literal_column,
+    select,
+    true,
+    tuple_,
+)
 
 from paraph.engine.errors import InvalidInput, LimitExceeded
 from paraph.engine.limits import Limits
@@ -113,12 +124,23 @@ class Criteria:
             check_characters(value, "filter")
         return self.add(column, equals, value)
 
+    def only_confirm(self) -> None:
+        """Keep the tests of text so far from choosing the index, for a better one is to come."""
+        self.shape = tuple(
+            (column, _confirms if test is equals and isinstance(column.type, Text) else test, names)
+            for column, test, names in self.shape
+        )
+
 
 def _comparison(compare: Callable[[Any, Any], Any]) -> Test:
     return lambda column, name: compare(column, bindparam(name))
 
 
 equals, below, above = map(_comparison, (operator.eq, operator.lt, operator.gt))
+
+
+def _confirms(column: Column, name: str) -> ColumnElement[bool]:
+    return column.concat(literal_column("''")) == bindparam(name)
 
 
 def is_set(column: Column) -> ColumnElement[bool]:

@@ -137,6 +137,8 @@ async def narrow(
 
     leader = await _rarest(database, criteria.values["tenant"], by_value + by_word, within_a_list)
     if leader:
+        if process is not t.participants.c.process:  # whose key starts with the identity
+            criteria.only_confirm()
         criteria.add(process, _is_among_matches, leader.name, *leader.bounds)
     for term in by_value:
         if term is not leader:
