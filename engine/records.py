@@ -111,7 +111,6 @@ class Seat(Struct, omit_defaults=True):
     status: TaskStatus = TaskStatus.PENDING
     is_agent: bool = False
     response: Any = None
-    confidence: float | None = None
     qualifies: bool = False
     completed_by: str | None = None
     responded_at: int | None = None
@@ -119,6 +118,8 @@ class Seat(Struct, omit_defaults=True):
     escalated_from: str | None = None
     escalation_reason: str | None = None
     escalated_at: int | None = None
+    escalated_to: str | None = None
+    passed_by: list[str] = []  # the agents that gave it up
     suggestion: dict[str, Any] | None = None
 
 

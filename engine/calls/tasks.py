@@ -123,7 +123,8 @@ class Tasks(Calls):
             tasks = [task_from(step.process, place.round.ask, place.seat)]
         else:  # a repeat of an earlier call
             tasks = await self._lists.tasks_by_key([key])
-        await self._show_tasks(tasks)
+        # Nothing is blanked: whoever may act on a task may read it, even as they hand it on.
+        await self._show([tasks[0].process])
         return TaskResult(tasks[0], tasks[0].process, resumed)
 
     async def _why_over(self, key: tuple[int, int]) -> Exception:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from functools import partial
 
 from paraph.engine.access import Caller
+from paraph.engine.clock import SECOND
 from paraph.engine.duties.alarms import STEP_FAILURES, finish_with
 from paraph.engine.duties.models import Draft, ModelFailed, consult
 from paraph.engine.errors import Forbidden, InvalidInput, NotFound, TaskNotPending
@@ -17,7 +18,9 @@ from paraph.engine.store import queue
 from paraph.engine.store.changes import number_of
 from paraph.engine.store.queue import Work
 
-ATTEMPTS = 3
+ATTEMPTS = 5
+# Rather than wait longer for a provider, the task goes to a person.
+LONGEST_PAUSE = 300 * SECOND
 
 
 async def ask_model(node: Node, work: Work) -> None:
@@ -43,21 +46,25 @@ async def ask_model(node: Node, work: Work) -> None:
 
     try:
         draft = await consult(agent, place.round.ask, parameters, node.limits)
-    except ModelFailed as failure:
-        if failure.may_pass and work.attempts < ATTEMPTS:
-            await node.writer.commit(
-                queue.put_back(work, node.clock.now() + backoff(work.attempts))
-            )
-        else:
-            await finish_with(
-                node, work, partial(escalate, reason=str(failure), draft=failure.draft)
-            )
-        return
-    try:
         await finish_with(node, work, partial(answer, draft=draft))
+    except ModelFailed as failure:
+        if retry_at := _retry_time(failure, work, node.clock.now(), place.round.ask.due_at):
+            await node.writer.commit(queue.put_back(work, retry_at))
+        else:
+            await finish_with(node, work, partial(escalate, reason=str(failure), draft=None))
     except (InvalidInput, Forbidden, *STEP_FAILURES) as error:
-        reason = f"The model's answer could not be taken. {error}"
+        # Every participant reads the reason, and a list of problems would quote the answer.
+        why = "It does not fit the task." if isinstance(error, InvalidInput) else error
+        reason = f"The model's answer could not be taken. {why}"
         await finish_with(node, work, partial(escalate, reason=reason, draft=draft))
+
+
+def _retry_time(failure: ModelFailed, work: Work, now: int, due_at: int | None) -> int | None:
+    if failure.retry_after is None or work.attempts >= ATTEMPTS:
+        return None
+    pause = max(backoff(work.attempts), int(failure.retry_after * SECOND))
+    is_too_long = pause > LONGEST_PAUSE or (due_at is not None and now + pause >= due_at)
+    return None if is_too_long else now + pause
 
 
 async def _pending_seat(step: Step, work: Work, agent_id: str | None = None) -> Place:

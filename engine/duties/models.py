@@ -2,19 +2,18 @@
 
 import asyncio
 import logging
-import os
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
 from paraph.engine.directory.identity import Identity
-from paraph.engine.errors import InvalidInput, LimitExceeded
+from paraph.engine.duties.providers import Endpoint, endpoint_of
+from paraph.engine.duties.providers import check_agents as check_agents
+from paraph.engine.errors import InvalidInput, LimitExceeded, SetupError
 from paraph.engine.limits import Limits
 from paraph.engine.records import Ask
+from paraph.engine.scheme.json_schema import inlined
 from paraph.engine.values import check_json
-
-if TYPE_CHECKING:
-    from pydantic_ai.models import Model
 
 logger = logging.getLogger(__name__)
 
@@ -35,18 +34,44 @@ class Draft(NamedTuple):
 class ModelFailed(Exception):
     """Its message is shown to people, so it holds nothing that the provider said."""
 
-    def __init__(self, reason: str, may_pass: bool = False, draft: Draft | None = None) -> None:
+    def __init__(self, reason: str, retry_after: float | None = None) -> None:
         super().__init__(reason)
-        self.may_pass = may_pass
-        self.draft = draft
+        self.retry_after = retry_after  # in seconds; None if asking again is of no use
 
 
-def answer_schema(ask: Ask) -> dict[str, Any]:
+async def consult(agent: Identity, ask: Ask, parameters: dict[str, Any], limits: Limits) -> Draft:
+    assert agent.model
+    task = {
+        "type": ask.task_type,
+        "title": ask.title,
+        "description": ask.description,
+        "options": ask.options,
+        "data": ask.data,
+    }
+    prompt = msgspec.json.encode({"task": task, "parameters": parameters}).decode()
+    try:
+        endpoint = endpoint_of(agent.id, agent.model, agent.base_url, agent.api_key_env)
+        output = await _run(endpoint, agent, _answer_schema(ask), prompt, limits.model_seconds)
+        check_json(output, "answer", limits)
+    except Exception as error:
+        logger.warning("The model of '%s' gave no answer: %r", agent.id, error)
+        raise _failure(error) from error
+    return _draft(ask, output)
+
+
+def _value_schema(ask: Ask) -> Any:
+    if ask.input_schema is not None:
+        return inlined(ask.input_schema)
+    return {"type": "string"} if ask.task_type == "input" and not ask.options else None
+
+
+def _answer_schema(ask: Ask) -> dict[str, Any]:
+    """A model writes the fields in this order, so it reasons before it decides."""
     properties: dict[str, Any] = {"reasoning": {"type": "string"}}
     if ask.options:
         properties["decision"] = {"type": "string", "enum": [each.value for each in ask.options]}
-    if ask.input_schema is not None:
-        properties["value"] = ask.input_schema
+    if (value := _value_schema(ask)) is not None:
+        properties["value"] = value
     properties["confidence"] = {"type": "number", "minimum": 0, "maximum": 1}
     return {
         "type": "object",
@@ -56,77 +81,39 @@ def answer_schema(ask: Ask) -> dict[str, Any]:
     }
 
 
-async def consult(agent: Identity, ask: Ask, parameters: dict[str, Any], limits: Limits) -> Draft:
-    task = {
-        "title": ask.title,
-        "description": ask.description,
-        "options": ask.options,
-        "data": ask.data,
-    }
-    prompt = msgspec.json.encode({"task": task, "parameters": parameters}).decode()
-    try:
-        async with asyncio.timeout(limits.model_seconds):
-            output = await _run(agent, answer_schema(ask), prompt)
-        check_json(output, "answer", limits)
-    except ModelFailed:
-        raise
-    except TimeoutError:
-        raise ModelFailed("The model did not answer in time.") from None
-    except (InvalidInput, LimitExceeded):
-        raise ModelFailed("The model's answer could not be read.") from None
-    except Exception as error:
-        logger.warning("The model of '%s' could not be asked: %r", agent.id, error)
-        raise ModelFailed("The model could not be asked.") from error
-    return _draft(ask, output)
-
-
-async def _run(agent: Identity, schema: dict[str, Any], prompt: str) -> dict[str, Any]:
-    provider, _, name = (agent.model or "").partition(":")
-    if provider not in PROVIDERS:
-        raise ModelFailed("No model is set up for this agent.")
-    # The import takes a second or two, which the event loop cannot spare.
-    model = await asyncio.to_thread(PROVIDERS[provider], name, agent.base_url)
+async def _run(
+    endpoint: Endpoint, agent: Identity, schema: dict[str, Any], prompt: str, seconds: float
+) -> dict[str, Any]:
+    model = await asyncio.to_thread(endpoint.connect)
     from pydantic_ai import Agent, NativeOutput, StructuredDict
-    from pydantic_ai.exceptions import ModelAPIError, UnexpectedModelBehavior
 
     answer = StructuredDict(schema, name="answer")
     # Local servers hold a model to a response format more reliably than to a tool's arguments.
-    output_type: Any = NativeOutput(answer) if provider == "openai" else answer
+    output_type: Any = NativeOutput(answer) if endpoint.provider == "openai" else answer
     asker = Agent(model, output_type=output_type, instructions=[BRIEF, agent.instructions or ""])
-    try:
-        async with model.client:  # type: ignore[attr-defined]
-            output: dict[str, Any] = (await asker.run(prompt)).output
-            return output
-    except UnexpectedModelBehavior:
-        raise ModelFailed("The model's answer could not be read.") from None
-    except ModelAPIError as error:
-        status = getattr(error, "status_code", None)
-        may_pass = status is None or status in (408, 429) or status >= 500
-        how = f"answered with HTTP {status}" if status else "could not be reached"
-        raise ModelFailed(f"The model's provider {how}.", may_pass) from None
+    async with model.client, asyncio.timeout(seconds):  # type: ignore[attr-defined]
+        output: dict[str, Any] = (await asker.run(prompt)).output
+        return output
 
 
-def _openai(name: str, base_url: str | None) -> "Model":
-    from openai import AsyncOpenAI
-    from pydantic_ai.models.openai import OpenAIChatModel
-    from pydantic_ai.providers.openai import OpenAIProvider
+def _failure(error: Exception) -> ModelFailed:
+    if isinstance(error, SetupError | ImportError):
+        return ModelFailed("The agent's model is not set up on this server.")
+    from pydantic_ai import exceptions as ai
 
-    # The queue does the retrying. A local server needs no key, but the client insists on one.
-    key = os.environ.get("OPENAI_API_KEY", "none")
-    client = AsyncOpenAI(base_url=base_url, api_key=key, max_retries=0)
-    return OpenAIChatModel(name, provider=OpenAIProvider(openai_client=client))
-
-
-def _anthropic(name: str, base_url: str | None) -> "Model":
-    from anthropic import AsyncAnthropic
-    from pydantic_ai.models.anthropic import AnthropicModel
-    from pydantic_ai.providers.anthropic import AnthropicProvider
-
-    client = AsyncAnthropic(base_url=base_url, max_retries=0)
-    return AnthropicModel(name, provider=AnthropicProvider(anthropic_client=client))
-
-
-PROVIDERS = {"openai": _openai, "anthropic": _anthropic}
+    match error:
+        case TimeoutError():
+            return ModelFailed("The model did not answer in time.")
+        case ai.UnexpectedModelBehavior() | InvalidInput() | LimitExceeded():
+            return ModelFailed("The model's answer could not be read.")
+        case ai.ModelHTTPError(status_code=status):
+            is_spent = isinstance(error, ai.ModelQuotaExceededError)
+            may_pass = (status in (408, 429) or status >= 500) and not is_spent
+            retry_after = (error.retry_after or 0) if may_pass else None
+            return ModelFailed(f"The model's provider answered with HTTP {status}.", retry_after)
+        case ai.ModelAPIError():
+            return ModelFailed("The model's provider could not be reached.", retry_after=0)
+    return ModelFailed("The model could not be asked.")
 
 
 def _draft(ask: Ask, output: dict[str, Any]) -> Draft:
@@ -135,10 +122,11 @@ def _draft(ask: Ask, output: dict[str, Any]) -> Draft:
     reasoning = reasoning if isinstance(reasoning, str) else None
     if type(confidence) not in (int, float) or not 0 <= confidence <= 1:  # type: ignore[operator]
         confidence = None
-    value = output.get("value")
+    if _value_schema(ask) is None:
+        response: Any = {}
+    elif (response := output.get("value")) is None:
+        raise ModelFailed("The model's answer could not be read.")
     if ask.options:
-        form = value if isinstance(value, dict) else {}
-        response: Any = form | {"action": output.get("decision"), "comment": reasoning}
-    else:
-        response = {"comment": reasoning} if ask.input_schema is None else value
+        form = response if isinstance(response, dict) else {}
+        response = form | {"action": output.get("decision")}
     return Draft(response, confidence, reasoning)

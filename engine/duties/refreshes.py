@@ -13,25 +13,28 @@ from paraph.engine.store import queue, tenants
 from paraph.engine.store.queue import Kind, Work
 from paraph.engine.store.writer import Write
 
-# Few enough that commands get their turn between two pages.
-PAGE = 100
-PAGES_BETWEEN_CHECKPOINTS = 10
+PAGE = 1_000
+AT_ONCE = 100  # few enough that commands get their turn
 PATIENCE_SECONDS = 1
 
 
 async def sweep(node: Node, work: Work) -> None:
-    """Refresh some of the watchers, then note how far it has come, so a restart goes on there."""
+    """Refresh a page of the watchers, then note how far it has come, so a restart goes on there."""
     state = work.read(Sweep)
-    for _ in range(PAGES_BETWEEN_CHECKPOINTS):
-        rows = await tenants.watchers(node.database, work.tenant, state.subjects, state.after, PAGE)
-        processes = {(tenant, key) for _, tenant, key in rows}
-        await asyncio.gather(*(_refresh_or_defer(node, *process) for process in processes))
-        if len(rows) < PAGE:
-            await node.writer.commit(queue.finished(work))
-            return
-        subject, tenant, key = rows[-1]
-        state = Sweep(state.subjects[state.subjects.index(subject) :], (subject, tenant, key))
-    await node.writer.commit(queue.put_back(work, node.clock.now(), attempts=0, payload=state))
+    rows = await tenants.watchers(node.database, work.tenant, state.subjects, state.after, PAGE)
+    processes = iter(dict.fromkeys((tenant, key) for _, tenant, key in rows))
+
+    async def refresh_some() -> None:
+        for process in processes:
+            await _refresh_or_defer(node, *process)
+
+    await asyncio.gather(*(refresh_some() for _ in rows[:AT_ONCE]))
+    if len(rows) < PAGE:
+        await node.writer.commit(queue.finished(work))
+        return
+    subject, tenant, key = rows[-1]
+    rest = Sweep(state.subjects[state.subjects.index(subject) :], (subject, tenant, key))
+    await node.writer.commit(queue.put_back(work, node.clock.now(), attempts=0, payload=rest))
 
 
 async def _refresh_or_defer(node: Node, tenant: str, key: int) -> None:

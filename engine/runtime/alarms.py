@@ -75,6 +75,8 @@ async def _fire_timer(step: Step, branch: Branch, name: str) -> None:
         set_timers(step, branch, running, stayed=True, rang=name)
         wait.timers = running | {name: wait.timers[name]}
         return
+    if not all(each.fork or each.to == branch.activity for each in chosen):
+        _forget_output(step, branch)
     flow = Flow(step)
     flow.follow(branch, chosen, name, keeps_wait_with=step.parameters(branch))
     await flow.run()
@@ -86,7 +88,7 @@ async def _expire(step: Step, branch: Branch) -> None:
         await Flow(step).run(Move(branch, edge, "Timeout"))
     else:
         cause = f"The task at {branch.activity} expired, and it has no timeout_edge."
-        await fail(step, branch, ExecutionFailed(cause))
+        await fail(step, branch, ExecutionFailed(cause), may_reroute=False)
 
 
 def _expire_tasks(step: Step, branch: Branch) -> None:
@@ -94,11 +96,18 @@ def _expire_tasks(step: Step, branch: Branch) -> None:
     for round in branch.wait.open_rounds:
         close_round(step, round, TaskStatus.EXPIRED)
     branch.wait.expired = True
+    _forget_output(step, branch)
+
+
+def _forget_output(step: Step, branch: Branch) -> None:
+    """This visit ends with no result. An earlier visit's must not be taken for it."""
+    step.state.steps.pop(branch.activity, None)
 
 
 async def give_up_on_alarm(step: Step, error: ParaphError, may_reroute: bool) -> None:
+    """A reminder is no reason to move or fail a process, so it is tried for as long as it takes."""
     alarm = next_alarm(step)
-    if alarm and alarm.branch and alarm.at <= step.now:
+    if alarm and alarm.branch and alarm.at <= step.now and alarm.kind != "reminder":
         if alarm.kind == "deadline":
             _expire_tasks(step, alarm.branch)
         await fail(step, alarm.branch, error, may_reroute)
@@ -113,6 +122,8 @@ def _waiting_for(step: Step, job: JobOrder) -> Branch | None:
 async def finish_job(step: Step, job: JobOrder, result: Any) -> None:
     """A result that nothing waits for any more is ignored."""
     if branch := _waiting_for(step, job):
+        assert branch.wait
+        branch.wait.job = None
         step.state.steps[branch.activity] = result
         flow = Flow(step)
         await flow.conclude(branch, None, None)
@@ -132,6 +143,7 @@ async def fail(step: Step, branch: Branch, error: ParaphError, may_reroute: bool
     """Take the activity's error transition, or halt the process until an admin retries it."""
     if may_reroute and (handler := step.activity(branch).on_error):
         step.state.error = {"step_id": branch.activity, "message": str(error)}
+        _forget_output(step, branch)
         await Flow(step).run(Move(branch, handler, "Error"))
         return
     for _, round in step.state.open_rounds():

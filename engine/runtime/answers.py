@@ -5,17 +5,18 @@ from typing import Any
 
 from paraph.engine.access import ADMIN, Caller
 from paraph.engine.clock import to_datetime
-from paraph.engine.errors import Forbidden, Problem, TaskNotPending, did_you_mean
-from paraph.engine.records import Ask, HistoryItem, HistoryKind, Seat, TaskStatus
-from paraph.engine.runtime import actors, policy
+from paraph.engine.errors import Forbidden, TaskNotPending
+from paraph.engine.records import HistoryItem, HistoryKind, Seat, TaskStatus
+from paraph.engine.runtime import actors, policy, responses
+from paraph.engine.runtime.chains import follow_list
 from paraph.engine.runtime.flow import Flow
 from paraph.engine.runtime.parameters import refuse
+from paraph.engine.runtime.policy import Verdict
 from paraph.engine.runtime.rounds import (
     NO_LONGER_ELIGIBLE,
     close_round,
-    escalation_targets,
     fit_for_seat,
-    hand_over,
+    is_agent,
     item_scope,
     open_rounds,
     quorum_of,
@@ -25,12 +26,10 @@ from paraph.engine.runtime.rounds import (
 from paraph.engine.runtime.state import Branch, Round
 from paraph.engine.runtime.step import Step
 from paraph.engine.scheme.expressions import holds
-from paraph.engine.scheme.json_schema import Validator
-from paraph.engine.scheme.model import RESERVED_NAMES, UNSATISFIED, Task
+from paraph.engine.scheme.model import UNSATISFIED, Task
+from paraph.engine.values import check_text
 
 DEFAULT_CONFIDENCE: float = Task.model_fields["min_confidence"].default
-# The engine adds these to an answer, unless a form has a field of that name.
-ADDED_NAMES = frozenset({"group", "confidence", "outcome", "rounds"})
 
 
 @dataclass(slots=True)
@@ -54,14 +53,22 @@ async def find_seat(step: Step, number: int) -> Place:
                 if (due_at := round.ask.due_at) is not None and due_at <= step.now:
                     raise TaskNotPending(f"The task expired at {to_datetime(due_at).isoformat()}.")
                 step.change.deadline = due_at
+                if branch and branch.wait:
+                    follow_list(step, branch)
+                    if round not in branch.wait.rounds:
+                        raise not_eligible(step, seat.assignee)
                 await reseat(step, branch, round)
                 return Place(branch, round, seat)
     raise RoundIsOver
 
 
+def not_eligible(step: Step, identity_id: str) -> Forbidden:
+    return Forbidden(f"{step.name_of(identity_id)} is no longer eligible for this task.")
+
+
 def require_pending(step: Step, seat: Seat) -> None:
     if seat.cancellation_reason == NO_LONGER_ELIGIBLE:
-        raise Forbidden(f"{step.name_of(seat.assignee)} is no longer eligible for this task.")
+        raise not_eligible(step, seat.assignee)
     if seat.completed_by:
         raise TaskNotPending(f"{step.name_of(seat.completed_by)} has already answered the task.")
     if seat.status is not TaskStatus.PENDING:
@@ -91,30 +98,9 @@ async def act_for_holder(step: Step, caller: Caller, place: Place) -> None:
         )
 
 
-def response_problems(ask: Ask, response: Any) -> list[Problem]:
-    fields = response if isinstance(response, dict) else {}
-    declared = (ask.input_schema or {}).get("properties", {})
-    problems = [
-        Problem(f"response.{name}", f"'{name}' is one of the engine's own names. Leave it out.")
-        for name in fields
-        if name in RESERVED_NAMES or (name in ADDED_NAMES and name not in declared)
-    ]
-    if ask.options:
-        values, action = [option.value for option in ask.options], fields.get("action")
-        if action not in values:
-            wrong = "An `action` is needed" if action is None else f"{action!r:.100} is no option"
-            hint = did_you_mean(action, values) if isinstance(action, str) else ""
-            message = f"{wrong}. The options are: {', '.join(values)}.{hint}"
-            problems.append(Problem("response.action", message))
-        if not isinstance(fields.get("comment"), str | None):
-            problems.append(Problem("response.comment", "A comment must be text."))
-        # Beside options, a form holds the other fields.
-        response = {
-            k: v for k, v in fields.items() if k in declared or k not in ("action", "comment")
-        }
-    if ask.input_schema is not None:
-        problems += Validator(ask.input_schema).problems(response, "response")
-    return problems
+def require_unused_vote(caller: Caller, place: Place) -> None:
+    if {caller.identity_id, place.seat.assignee} & place.round.voters:
+        raise Forbidden("Each person votes once in a round. Reassign this task to someone else.")
 
 
 async def complete(
@@ -125,90 +111,101 @@ async def complete(
     confidence: float | None,
     reasoning: str | None = None,
 ) -> bool:
-    """Take an answer. True if it moved the process on."""
-    branch, round, seat = place.branch, place.round, place.seat
+    """Take an answer, or escalate an agent's that is not sure enough. True if the process moved."""
+    ask, seat, me = place.round.ask, place.seat, caller.identity_id
     require_pending(step, seat)
     await act_for_holder(step, caller, place)
-    if round.ask.claimed_by not in (None, seat.assignee) and not caller.has(ADMIN):
-        raise Forbidden(f"{step.name_of(round.ask.claimed_by or '')} has claimed this task.")
-    if {caller.identity_id, seat.assignee} & round.voters:
-        raise Forbidden("Each person votes once in a round. Reassign this task to someone else.")
-    refuse(response_problems(round.ask, response))
+    if ask.claimed_by and ask.claimed_by != seat.assignee and not caller.has(ADMIN):
+        raise Forbidden(f"{step.name_of(ask.claimed_by)} has claimed this task.")
+    require_unused_vote(caller, place)
 
-    is_agent = step.directory.standing(caller.identity_id).kind == "agent"
-    if is_agent or (seat.is_agent and caller.identity_id == seat.assignee):
-        needed = task_of(step, branch).min_confidence if branch else DEFAULT_CONFIDENCE
-        if confidence is None or confidence < needed:
-            gave = "no confidence" if confidence is None else f"a confidence of {confidence:g}"
-            draft = {"response": response, "confidence": confidence, "reasoning": reasoning}
-            await escalate(step, place, f"The agent gave {gave}; {needed:g} is needed.", draft)
-            return False
-        seat.confidence = confidence
+    by_agent = is_agent(step, me) or (seat.is_agent and me == seat.assignee)
+    doubt = _doubt(step, place, confidence) if by_agent else None
+    if doubt and response is None:
+        await escalate(step, place, "The agent gave no answer.", None)
+        return False
+    refuse(responses.problems(ask, response))
+    if doubt:
+        draft = {"response": response, "confidence": confidence, "reasoning": reasoning}
+        await escalate(step, place, doubt, draft)
+        return False
+    if by_agent and confidence is not None:
+        response = responses.from_agent(ask, response, confidence, reasoning)
+    step.comment = responses.comment_in(response)
+    check_text(step.comment, "response.comment", step.limits)
+    return await _vote(step, me, place, response)
 
+
+def _doubt(step: Step, place: Place, confidence: float | None) -> str | None:
+    needed = task_of(step, place.branch).min_confidence if place.branch else DEFAULT_CONFIDENCE
+    if confidence is not None and confidence >= needed:
+        return None
+    gave = "no confidence" if confidence is None else f"a confidence of {confidence:g}"
+    return f"The agent gave {gave}; {needed:g} is needed."
+
+
+async def _vote(step: Step, voter: str, place: Place, response: Any) -> bool:
+    branch, round, seat = place.branch, place.round, place.seat
     allowed = sorted(each.assignee for each in round.pending)
-    comment = response.get("comment") if isinstance(response, dict) else None
-    step.comment = comment if isinstance(comment, str) else reasoning
     seat.status, seat.response = TaskStatus.COMPLETED, response
-    seat.completed_by, seat.responded_at = caller.identity_id, step.now
-    round.seats.append(round.seats.pop(round.seats.index(seat)))  # answers keep their order
+    seat.completed_by, seat.responded_at = voter, step.now
+    round.seats.remove(seat)
+    round.seats.append(seat)  # answers keep their order
     round.ask.claimed_by = None
-    step.admit(caller.identity_id)
+    step.admit(voter)
     step.save(round, seat)
-    _count(step, branch, round, seat)
-
+    verdict, task_id = _count(step, place), step.task_id(seat)
     if branch is None:
         step.state.questions.remove(round)
-        step.comment = step.comment or (response if isinstance(response, str) else None)
-        task_id = step.task_id(seat)
         step.record(step.row(HistoryKind.COMMENT, None, trigger_name="Answer", task_id=task_id))
         return False
+
     row = step.decide(branch, policy.outcome_of(round, seat), allowed)
-    row.task_id = step.task_id(seat)
-    return await _go_on(step, branch, round, row)
+    row.task_id = task_id
+    if verdict and task_of(step, branch).for_each:
+        outcome = _chain_outcome(step, branch, round, verdict.outcome)
+        verdict = Verdict(outcome, verdict.seat) if outcome else None
+    if verdict:
+        await _resume(step, branch, round, verdict, row)
+    elif step.is_on_timeline(branch.activity):
+        step.record(row)
+    return verdict is not None
 
 
-def _count(step: Step, branch: Branch | None, round: Round, seat: Seat) -> None:
+def _count(step: Step, place: Place) -> Verdict | None:
     """Count the answer, and close the round if it decides."""
+    branch, round, seat = place.branch, place.round, place.seat
     condition = task_of(step, branch).response_condition if branch else None
     seat.qualifies = True
     if branch and condition:
-        responses = [policy.answer_of(round, each) for each in round.answered]
+        so_far = [responses.answer_of(round, each) for each in round.answered]
         scope = item_scope(step, branch, round.item)
-        seat.qualifies = holds(
-            condition, scope.including(response=responses[-1], responses=responses)
-        )
+        seat.qualifies = holds(condition, scope.including(response=so_far[-1], responses=so_far))
     count = policy.progress(round, quorum_of(step, branch, round))
     if round.ask.group:
         round.ask.group = count
-    if decided := policy.verdict(round, count, by_condition=condition is not None):
-        count.satisfied = decided[0] != UNSATISFIED
-        round.output = policy.output_of(round, *decided)
+    if verdict := policy.verdict(round, count, by_condition=condition is not None):
+        count.satisfied = verdict.outcome != UNSATISFIED
+        round.output = responses.output_of(round, verdict)
         close_round(step, round, TaskStatus.CANCELLED, "group_completed")
+    return verdict
 
 
-async def _go_on(step: Step, branch: Branch, round: Round, row: HistoryItem) -> bool:
-    wait, for_each = branch.wait, task_of(step, branch).for_each
-    assert wait
-    outcome = round.output["outcome"] if round.output else None
-    if for_each and outcome is not None:
-        outcome = _chain_outcome(step, branch, round, outcome)
-    if outcome is None:
-        if step.is_on_timeline(branch.activity):
-            step.record(row)
-        return False
-
-    assert round.output
-    output = round.output | {"outcome": outcome}
-    if for_each:
-        output["rounds"] = [each.output for each in wait.rounds if each.output]
-    for other in wait.open_rounds:
+async def _resume(
+    step: Step, branch: Branch, round: Round, verdict: Verdict, row: HistoryItem
+) -> None:
+    assert branch.wait
+    output = round.output
+    if task_of(step, branch).for_each:
+        rounds = [each.output for each in branch.wait.rounds if each.output]
+        output = responses.output_of(round, verdict, rounds=rounds)
+    for other in branch.wait.open_rounds:
         close_round(step, other, TaskStatus.CANCELLED, "group_completed")
     step.state.steps[branch.activity] = output
     step.state.last_answered = branch.activity
     flow = Flow(step)
-    await flow.conclude(branch, outcome, row)
+    await flow.conclude(branch, verdict.outcome, row)
     await flow.run()
-    return True
 
 
 def _chain_outcome(step: Step, branch: Branch, round: Round, outcome: str) -> str | None:
@@ -230,25 +227,20 @@ def _chain_outcome(step: Step, branch: Branch, round: Round, outcome: str) -> st
 
 
 async def escalate(step: Step, place: Place, reason: str, draft: dict[str, Any] | None) -> None:
-    """Pass an agent's task to a person. With nobody to take it, it stays, and says why."""
-    branch, round, seat = place.branch, place.round, place.seat
-    seat.escalated_from, seat.escalated_at = seat.assignee, step.now
+    """Pass an agent's task on. With nobody to take it, it stays, and says why."""
+    branch, round, seat, agent = place.branch, place.round, place.seat, step.actor
+    assert agent
+    seat.escalated_from, seat.escalated_at = agent, step.now
     seat.escalation_reason, seat.suggestion = reason, draft
+    # An agent that only stands in for the holder leaves the task with them.
+    if agent == seat.assignee:
+        seat.passed_by = sorted({*seat.passed_by, agent})
+        if round.ask.claimed_by == agent:
+            round.ask.claimed_by = None
     step.save(round, seat)
-    busy = round.voters | {each.assignee for each in round.pending}
-    targets = [each for each in await escalation_targets(step, branch, round) if each not in busy]
-    if targets:
-        hand_over(step, round, seat, targets[0])
-        if len(targets) > 1 and quorum_of(step, branch, round) == 1:
-            round.escalated = seat.number
+    await reseat(step, branch, round)
     step.comment = reason
-    task_id = step.task_id(seat)
-    step.record(
-        step.row(
-            HistoryKind.ESCALATION,
-            branch,
-            trigger_name="Escalate",
-            allowed_to=targets,
-            task_id=task_id,
-        )
-    )
+    row = step.row(HistoryKind.ESCALATION, branch, trigger_name="Escalate")
+    holders = {each.assignee for each in round.pending if each.escalated_from == agent}
+    row.allowed_to, row.task_id = sorted(holders - {agent}), step.task_id(seat)
+    step.record(row)

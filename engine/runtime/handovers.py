@@ -3,7 +3,13 @@
 from paraph.engine.access import ADMIN, Caller
 from paraph.engine.errors import Conflict, Forbidden, InvalidInput
 from paraph.engine.records import Ask, HistoryKind, ProcessStatus, Seat
-from paraph.engine.runtime.answers import Place, act_for_holder, require_pending
+from paraph.engine.runtime.answers import (
+    Place,
+    act_for_holder,
+    not_eligible,
+    require_pending,
+    require_unused_vote,
+)
 from paraph.engine.runtime.rounds import (
     NO_LONGER_ELIGIBLE,
     fit_for_seat,
@@ -40,6 +46,7 @@ async def claim(step: Step, caller: Caller, place: Place) -> None:
     await act_for_holder(step, caller, place)
     if place.branch and task_of(step, place.branch).group_completion != "any":
         raise InvalidInput.at("taskId", "Several must answer this task, so nobody can claim it.")
+    require_unused_vote(caller, place)
     if ask.claimed_by is None:
         ask.claimed_by = holder
         _record(step, place, "Claim", [holder])
@@ -77,6 +84,10 @@ async def reassign(step: Step, caller: Caller, place: Place, to: str) -> None:
         caller.require(ADMIN, "Handing a task to a model")
     step.represented = seat.assignee
     hand_over(step, round, seat, to)
+    # Someone who has lost this very seat, by leaving the group, cannot be given it back.
+    await reseat(step, place.branch, round)
+    if seat.assignee != to or seat not in round.pending:
+        raise not_eligible(step, to)
     _record(step, place, "Reassign", [to])
 
 

@@ -8,8 +8,8 @@ from paraph.engine.errors import Problem
 from paraph.engine.limits import Limits
 from paraph.engine.records import Ask, TaskOption
 from paraph.engine.runtime.parameters import refuse
-from paraph.engine.scheme.json_schema import check_schema
-from paraph.engine.scheme.model import DEFAULT_OPTIONS, TASK_TYPE
+from paraph.engine.scheme.json_schema import check_schema, field_names
+from paraph.engine.scheme.model import DEFAULT_OPTIONS, RESERVED_NAMES, TASK_TYPE
 from paraph.engine.values import check_json, check_text
 
 
@@ -44,7 +44,10 @@ def question(
     }
     problems = [Problem(path, fault) for path, fault in faults.items() if fault]
     if isinstance(input_schema, dict):
-        problems += check_schema(input_schema, "inputSchema")
+        problems += check_schema(input_schema, "inputSchema") or [
+            Problem("inputSchema", f"'{name}' is one of the engine's own names. Rename the field.")
+            for name in sorted(field_names(input_schema) & RESERVED_NAMES)
+        ]
     refuse(problems)
     return Ask(
         task_type=task_type,

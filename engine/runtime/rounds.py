@@ -2,7 +2,9 @@
 
 from collections.abc import Set
 from hashlib import blake2b
-from typing import Any
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from paraph.engine.directory.identity import IdentityKind
 from paraph.engine.errors import ExecutionFailed, LimitExceeded
@@ -13,9 +15,18 @@ from paraph.engine.runtime.scope import Scope
 from paraph.engine.runtime.state import Branch, Round, Wait
 from paraph.engine.runtime.step import Step
 from paraph.engine.scheme.expressions import evaluate, render, render_text
-from paraph.engine.scheme.model import ForEach, Task
+from paraph.engine.scheme.model import ForEach, Task, Who
 
 NO_LONGER_ELIGIBLE = "no_longer_eligible"
+
+
+class Assignees(NamedTuple):
+    """Whom a round is put to, as the directory stands."""
+
+    named: Set[str]
+    members: Set[str]  # those of them who may answer
+    agents: Set[str]  # those named as `/agents/ID`, who need not be in the directory
+    is_group: bool
 
 
 def task_of(step: Step, branch: Branch) -> Task:
@@ -96,14 +107,6 @@ async def fit_for_seat(step: Step, branch: Branch | None, round: Round, ids: Set
     return await actors.fit_to_take_over(scope, task_of(step, branch).restrict, ids)
 
 
-async def escalation_targets(step: Step, branch: Branch | None, round: Round) -> list[str]:
-    if branch is None:
-        return []
-    scope, task = item_scope(step, branch, round.item), task_of(step, branch)
-    named = await actors.eligible(scope, task.escalation_assignee, None)
-    return sorted(await fit_for_seat(step, branch, round, set(named)))
-
-
 def quorum_of(step: Step, branch: Branch | None, round: Round) -> int | None:
     """How many answers decide the round. None means everyone's."""
     if branch is None or (task := task_of(step, branch)).group_completion == "any":
@@ -116,76 +119,133 @@ def quorum_of(step: Step, branch: Branch | None, round: Round) -> int | None:
 
 async def reseat(step: Step, branch: Branch | None, round: Round) -> None:
     """Give joiners a seat and take unanswered ones from leavers. This never decides a round."""
-    named, members, is_group = await _members(step, branch, round)
-    handed_on = {seat.assignee for seat in round.seats if seat.assignee != seat.member}
-    still_fit = await fit_for_seat(step, branch, round, handed_on) if handed_on else handed_on
-    for seat in round.pending:
-        if seat.assignee not in (members if seat.assignee == seat.member else still_fit):
-            _vacate(step, round, seat, TaskStatus.CANCELLED, NO_LONGER_ELIGIBLE)
-
-    seated, vacant = round.voters, {}
-    for seat in round.seats:
-        if seat.status is TaskStatus.CANCELLED:
-            vacant[seat.member] = seat
-        else:
-            seated |= {seat.member, seat.assignee}
-    for member in sorted(members - seated):
-        hand_over(step, round, vacant.get(member) or _new_seat(step, branch, round, member), member)
-
-    if not round.seats and not is_group:
-        # The one assignee has left. An empty seat gives an admin something to reassign.
-        for leaver in named - set(filter(step.directory.is_active, named)):
-            seat = _new_seat(step, branch, round, leaver)
-            _vacate(step, round, seat, TaskStatus.CANCELLED, NO_LONGER_ELIGIBLE)
-
-    if is_group or round.ask.group or len(round.seats) > 1:
+    assignees = await _assignees(step, branch, round)
+    await _unseat_leavers(step, branch, round, assignees.members)
+    _seat_joiners(step, round, assignees)
+    if branch and any(seat.passed_by for seat in round.seats):
+        await _follow_escalation(step, branch, round)
+    if assignees.is_group or round.ask.group or len(round.pending) > 1:
         count = progress(round, quorum_of(step, branch, round))
         if count != round.ask.group:
             round.ask.group = count
             step.change.rounds[round.number] = round
 
 
-async def _members(
-    step: Step, branch: Branch | None, round: Round
-) -> tuple[Set[str], Set[str], bool]:
-    """Whom the round's assignee names, who of them may answer, and whether it is a group."""
+async def _assignees(step: Step, branch: Branch | None, round: Round) -> Assignees:
     if branch is None:
         assert round.asked
         _, kind, name = round.asked.split("/", 2)
         named = (step.directory.members(name) or set()) if kind == "groups" else {name}
         if len(named) > (limit := step.limits.wait_identities):
             raise LimitExceeded(f"The group '{name}' is too large.", "wait_identities", limit)
-        return named, set(filter(step.directory.is_active, named)), kind == "groups"
+        active = set(filter(step.directory.is_active, named))
+        return Assignees(named, active, named if kind == "agents" else set(), kind == "groups")
+    if round.unlisted:
+        return Assignees(set(), set(), set(), is_group=False)
     scope, task = item_scope(step, branch, round.item), task_of(step, branch)
     named = await actors.named_by(scope, task.assignee)
     members = await actors.permitted(scope, task.assignee, task.restrict, named)
-    if round.escalated is not None:
-        members = members | set(await escalation_targets(step, branch, round))
+    paths = [actor for actor in task.assignee.actors if actor.startswith("/agents/")]
+    agents = await actors.named_by(scope, Who(any=paths)) if paths else set()
     rules = {actors.definition(scope, actor).rule for actor in task.assignee.actors}
-    return named, members, "group" in rules or task.group_completion != "any"
+    return Assignees(named, members, agents, "group" in rules or task.group_completion != "any")
 
 
-def _new_seat(step: Step, branch: Branch | None, round: Round, member: str) -> Seat:
-    addressed = task_of(step, branch).assignee.actors if branch else [round.asked]
-    is_agent = _is_agent(step, member) or f"/agents/{member}" in addressed
-    instance = blake2b(step.process.key.to_bytes(8), digest_size=6).hexdigest()
-    name = f"task-{round.ask.step_id or 'question'}-{instance}-it{round.iteration}"
-    path = f"/{'agents' if is_agent else 'users'}/{member}/inbox/{name}"
-    seat = Seat(step.state.next_number(), path, member, member, step.now, is_agent=is_agent)
-    if round.escalated is not None:
-        first = next(other for other in round.seats if other.number == round.escalated)
-        seat.escalated_from, seat.escalated_at = first.escalated_from, first.escalated_at
-        seat.escalation_reason, seat.suggestion = first.escalation_reason, first.suggestion
+async def _unseat_leavers(
+    step: Step, branch: Branch | None, round: Round, members: Set[str]
+) -> None:
+    pending = [seat for seat in round.pending if seat.assignee != seat.escalated_to]
+    handed_on = {seat.assignee for seat in pending if seat.assignee != seat.member}
+    still_fit = await fit_for_seat(step, branch, round, handed_on) if handed_on else handed_on
+    for seat in pending:
+        if seat.assignee not in (members if seat.assignee == seat.member else still_fit):
+            _vacate(step, round, seat, TaskStatus.CANCELLED, NO_LONGER_ELIGIBLE)
+
+
+def _seat_joiners(step: Step, round: Round, assignees: Assignees) -> None:
+    """An empty seat goes back to its member, but never to an agent that has given it up."""
+    seated, vacant = round.voters, {}
+    for seat in round.seats:
+        if seat.status is not TaskStatus.CANCELLED:
+            seated |= {seat.member, seat.assignee}
+        elif seat.member in seat.passed_by:
+            seated.add(seat.member)
+        else:
+            vacant[seat.member] = seat
+    for member in sorted(assignees.members - seated):
+        seat = vacant.get(member) or _new_seat(step, round, member, assignees)
+        seat.escalated_to = None
+        hand_over(step, round, seat, member)
+
+    if not round.seats and not assignees.is_group:
+        # The one assignee has left. An empty seat gives an admin something to reassign.
+        for leaver in sorted(assignees.named):
+            if not step.directory.is_active(leaver):
+                seat = _new_seat(step, round, leaver, assignees)
+                _vacate(step, round, seat, TaskStatus.CANCELLED, NO_LONGER_ELIGIBLE)
+
+
+async def _follow_escalation(step: Step, branch: Branch, round: Round) -> None:
+    """Seats that agents gave up follow `escalation_assignee`, as the others follow `assignee`.
+
+    Where one answer decides, all whom it names are asked. Elsewhere a seat stays one vote.
+    """
+    scope, task = item_scope(step, branch, round.item), task_of(step, branch)
+    named = await actors.eligible(scope, task.escalation_assignee, None)
+    targets = await fit_for_seat(step, branch, round, set(named))
+    for seat in round.pending:
+        if seat.assignee == seat.escalated_to and seat.assignee not in targets:
+            _vacate(step, round, seat, TaskStatus.CANCELLED, NO_LONGER_ELIGIBLE)
+
+    given_up = [seat for seat in round.seats if seat.passed_by]
+    spare = [
+        seat
+        for seat in given_up
+        if seat.status is TaskStatus.CANCELLED
+        or (seat.status is TaskStatus.PENDING and seat.assignee == seat.escalated_from)
+    ]
+    busy = {who for seat in round.pending for who in (seat.assignee, seat.escalated_to)}
+    busy |= round.voters | {agent for seat in given_up for agent in seat.passed_by}
+    asks_all = quorum_of(step, branch, round) == 1
+    for target in sorted(targets - busy):
+        if not (spare or asks_all):
+            break
+        seat = spare.pop(0) if spare else _copy_of(step, round, given_up[0], target)
+        seat.escalated_to = target
+        hand_over(step, round, seat, target)
+
+
+def _new_seat(step: Step, round: Round, member: str, assignees: Assignees) -> Seat:
+    agent = member in assignees.agents or is_agent(step, member)
+    path = _path(step, round, member, agent)
+    seat = Seat(step.state.next_number(), path, member, member, step.now, is_agent=agent)
     round.seats.append(seat)
     return seat
+
+
+def _copy_of(step: Step, round: Round, escalated: Seat, holder: str) -> Seat:
+    number, agent = step.state.next_number(), is_agent(step, holder)
+    # The holder may have had a seat of their own in this round, with the plain path.
+    path = f"{_path(step, round, holder, agent)}-{number}"
+    seat = replace(escalated, number=number, path=path, assignee=holder, is_agent=agent)
+    seat.created_at, seat.qualifies = step.now, False
+    seat.response = seat.completed_by = seat.responded_at = None
+    round.seats.append(seat)
+    return seat
+
+
+def _path(step: Step, round: Round, holder: str, agent: bool) -> str:
+    instance = blake2b(step.process.key.to_bytes(8), digest_size=6).hexdigest()
+    name = f"task-{round.ask.step_id or 'question'}-{instance}-it{round.iteration}"
+    return f"/{'agents' if agent else 'users'}/{holder}/inbox/{name}"
 
 
 def hand_over(step: Step, round: Round, seat: Seat, to: str) -> None:
     """Put the seat, pending, in someone's hands."""
     if to != seat.assignee:
-        if round.ask.claimed_by == seat.assignee:
+        if round.ask.claimed_by == seat.assignee and seat.status is TaskStatus.PENDING:
             round.ask.claimed_by = to
-        seat.assignee, seat.is_agent = to, _is_agent(step, to)
+        seat.assignee, seat.is_agent = to, is_agent(step, to)
     seat.status, seat.cancellation_reason = TaskStatus.PENDING, None
     step.admit(to)
     step.save(round, seat)
@@ -193,5 +253,5 @@ def hand_over(step: Step, round: Round, seat: Seat, to: str) -> None:
         step.change.consultations.append(step.task_id(seat))
 
 
-def _is_agent(step: Step, identity_id: str) -> bool:
+def is_agent(step: Step, identity_id: str) -> bool:
     return step.directory.standing(identity_id).kind is IdentityKind.AGENT

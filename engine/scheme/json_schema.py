@@ -125,6 +125,38 @@ def schema_faults(schema: Any) -> list[tuple[Path, str]]:
     return list(dict.fromkeys(slips))[:MOST_PROBLEMS]
 
 
+def inlined(schema: Any, root: Any = None) -> Any:
+    """With each $ref written out, so that it can be read alone or be put inside another schema."""
+    root = root or schema
+    if isinstance(schema, list):
+        return [inlined(part, root) for part in schema]
+    if not isinstance(schema, dict):
+        return schema
+    target = inlined(_target(root, schema["$ref"], ())[1], root) if "$ref" in schema else {}
+    result = target if isinstance(target, dict) else {}
+    for key, value in schema.items():
+        if key.startswith("$") or key == "definitions":
+            continue
+        if key in NAME_SCHEMAS:
+            named = {name: inlined(part, root) for name, part in value.items()}
+            result[key] = result.get(key, {}) | named
+        else:
+            result[key] = inlined(value, root) if key in HOLD_SCHEMAS else value
+    return result
+
+
+def field_names(schema: Any) -> set[str]:
+    """The members that a schema names for the object itself, also through $ref, allOf and such."""
+    names: set[str] = set()
+    parts = [inlined(schema)]
+    while parts:
+        if isinstance(part := parts.pop(), dict):
+            names.update(part.get("properties", ()))
+            parts += (part.get("then"), part.get("else"))
+            parts += (each for key in ("allOf", "anyOf", "oneOf") for each in part.get(key, ()))
+    return names
+
+
 def _problem(base: str, path: Path, message: str) -> Problem:
     return Problem(dotted((base, *path) if base else path), message)
 

@@ -1,5 +1,6 @@
 """Serves the demo. It hands out tokens to anyone, so only pages of its own may reach it."""
 
+import asyncio
 import logging.config
 import os
 import secrets
@@ -13,6 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from paraph.assembly import ConfiguredEngine
+from paraph.demo.agent import pass_on_refunds
 from paraph.demo.stories import seed
 from paraph.engine.access import ADMIN
 from paraph.engine.directory.file import read_directory
@@ -81,7 +83,11 @@ async def _serve(listener: socket.socket, folder: Path) -> None:
             "Anyone on this machine can sign in, and nothing is kept. Ctrl+C stops the demo."
         )
         guarded = OwnPagesOnly(app, listener.getsockname()[1])
-        await serve_until_stopped(configure(guarded, settings), listener)
+        agent = asyncio.create_task(pass_on_refunds(engine))
+        try:
+            await serve_until_stopped(configure(guarded, settings), listener)
+        finally:
+            agent.cancel()
 
 
 def _samples(secret: str) -> list[SampleIdentity]:

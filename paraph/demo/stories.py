@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from paraph.demo.agent import AGENT
 from paraph.engine.access import Caller
 from paraph.engine.calls.session import Session
 from paraph.engine.engine import Engine
@@ -80,11 +81,10 @@ async def _releases(stage: Stage) -> None:
 
 
 async def _refunds(stage: Stage) -> None:
-    agent = "refund-approver"
     await stage.start("carol", "refund", "RF-401", customer="Corner Bakery", amount=35)
-    await stage.answer(agent, "RF-401", 0.97, action="approve", comment="It was charged twice.")
+    await stage.answer(AGENT, "RF-401", 0.97, action="approve", comment="It was charged twice.")
 
     await stage.start("carol", "refund", "RF-402", customer="Harbour Hotel", amount=880)
-    await stage.answer(agent, "RF-402", 0.55, action="approve", comment="There is no receipt.")
+    await stage.answer(AGENT, "RF-402", 0.55, action="approve", comment="There is no receipt.")
 
     await stage.start("bob", "refund", "RF-403", customer="Hillside Garage", amount=140)

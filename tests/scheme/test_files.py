@@ -128,7 +128,7 @@ def test_a_folders_schemes_are_found_by_any_case_of_their_ending(tmp_path):
 
 def test_each_identity_of_a_directory_has_every_key():
     file = read_directory("tenant: 42\nusers:\n  ann:\nagents:\n  bot: {model: m, active: no}")
-    blank = dict.fromkeys(["manager", "model", "instructions", "base_url"])
+    blank = dict.fromkeys(["manager", "model", "instructions", "base_url", "api_key_env"])
     blank |= {"groups": [], "attributes": {}}
     assert file.tenant == "42"
     assert file.identities == {
