@@ -1,5 +1,6 @@
 """What all calls share: who is asking, and showing them records with only what they may see."""
 
+import asyncio
 from collections.abc import Callable, Iterable, Sequence
 
 from paraph.engine.access import ADMIN, AUDITOR, SERVICE, Caller
@@ -12,7 +13,7 @@ from paraph.engine.node.stepper import Call, inactive
 from paraph.engine.node.tenants import Tenant
 from paraph.engine.records import InboxItem, Process, Task, TaskStatus
 from paraph.engine.runtime.step import Step
-from paraph.engine.runtime.visibility import sees
+from paraph.engine.runtime.visibility import sees, tasks_as_substitute
 from paraph.engine.store.lists import Lists
 from paraph.engine.store.paging import Window
 from paraph.engine.values import check_characters, check_id
@@ -97,14 +98,26 @@ class Calls:
     async def _show_tasks(self, tasks: Sequence[Task]) -> None:
         await self._show(task.process for task in tasks)
         me, roster, now = self._caller.identity_id, self._tenant.roster, self._node.clock.now()
+        as_substitute = []
         for task in [] if self._caller.has(AUDITOR) else tasks:
             process = task.process
             concerned = task.assignee, task.created_by, task.completed_by, task.escalated_from
             if me in concerned or (process and me == process.started_by):
                 continue
             view = RosterView(roster, now, process.scheme_name if process else None)
-            if task.status is not TaskStatus.PENDING or view.substitute(task.assignee) != me:
-                task.data = task.response = task.suggestion = None
+            if task.status is TaskStatus.PENDING and view.substitute(task.assignee) == me:
+                as_substitute.append(task)
+            else:
+                _blank(task)
+        if as_substitute:
+            await asyncio.gather(*map(self._blank_unless_offered, as_substitute))
+
+    async def _blank_unless_offered(self, task: Task) -> None:
+        """A substitute whom `restrict` keeps from a task may not read it either."""
+        key = split_part_id(task.id)
+        step = await self._node.stepper.open(self._tenant.name, key[0]) if key else None
+        if not step or task.id not in await tasks_as_substitute(step, self._caller.identity_id):
+            _blank(task)
 
     async def _tasks_by_id(self, task_ids: Iterable[str]) -> dict[str, Task]:
         keys = [key for task_id in task_ids if (key := split_part_id(task_id))]
@@ -118,3 +131,7 @@ class Calls:
             tasks = await self._tasks_by_id(task_ids)
             for item in items:
                 item.task = tasks.get(item.task_id or "")
+
+
+def _blank(task: Task) -> None:
+    task.data = task.response = task.suggestion = None

@@ -8,7 +8,6 @@ import msgspec
 
 from paraph.engine.directory.identity import Identity
 from paraph.engine.duties.providers import Endpoint, endpoint_of
-from paraph.engine.duties.providers import check_agents as check_agents
 from paraph.engine.errors import InvalidInput, LimitExceeded, SetupError
 from paraph.engine.limits import Limits
 from paraph.engine.records import Ask

@@ -1,12 +1,14 @@
 """Who may see a process, and who could act on it now."""
 
 from collections.abc import Collection
+from contextlib import suppress
 
 from paraph.engine.access import AUDITOR, Caller
 from paraph.engine.errors import ExecutionFailed, LimitExceeded
 from paraph.engine.records import Classifier, Wait
 from paraph.engine.runtime import actors
 from paraph.engine.runtime.commands import command_transitions, may_take
+from paraph.engine.runtime.rounds import fit_for_seat
 from paraph.engine.runtime.scope import Scope
 from paraph.engine.runtime.step import Step
 
@@ -20,11 +22,21 @@ async def sees(step: Step, caller: Caller) -> bool:
         return False  # a failing rule must not tell a stranger that the process exists
 
 
+async def tasks_as_substitute(step: Step, identity_id: str) -> set[str]:
+    """The ids of absent people's tasks that they may take over. A failing rule gives them none."""
+    absent, found = step.directory.represented_by(identity_id), set[str]()
+    for branch, round in step.state.open_rounds():
+        seats = [seat for seat in round.pending if seat.assignee in absent]
+        with suppress(ExecutionFailed, LimitExceeded):
+            if seats and await fit_for_seat(step, branch, round, {identity_id}):
+                found.update(map(step.task_id, seats))
+    return found
+
+
 async def _is_let_in(step: Step, identity_id: str) -> bool:
     absent = step.directory.represented_by(identity_id)
-    for _, round in step.state.open_rounds():
-        if any(seat.assignee in absent for seat in round.pending):
-            return True
+    if absent and await tasks_as_substitute(step, identity_id):
+        return True
     if not step.has_scheme:
         return False
     viewers = step.scheme.viewers

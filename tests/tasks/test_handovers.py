@@ -197,6 +197,15 @@ async def test_restrict_wins_on_every_route(sandbox, restrict, by):
     assert await past(box, process) == []
 
 
+async def test_a_restricted_substitute_does_not_read_the_task_either(sandbox):
+    box, process = await started(sandbox, asking(restrict="/users/bob", data="figures"))
+    await stand_in(box, "bob", "mona")
+    task, bob = await task_of(box, "mona"), await tasks(box, "bob")
+    assert await bob.get(task.id) is None
+    await (await tasks(box, "mona")).create("bob", "Any news?", process_id=process.id)
+    assert (await bob.get(task.id)).data is None
+
+
 async def test_four_eyes_keep_out_who_decided_and_whom_they_stood_in_for(sandbox):
     second = {"assignee": REVIEWERS, "restrict": "decided"}
     source = scheme(

@@ -105,6 +105,18 @@ async def test_after_its_last_attempt_a_job_takes_the_error_transition(sandbox):
     assert (len(erp.calls), await past(box, process)) == (2, [("move", "Error", None, None)])
 
 
+async def test_a_job_that_fails_does_not_inherit_the_result_of_an_earlier_visit(sandbox):
+    book = {
+        "job": {"run": "Book", "attempts": 1},
+        "on_error": "End",
+        "transitions": [{"to": "Book"}],
+    }
+    end = {"final": True, "actions": [{"set": {"output": "{{ steps.Book }}"}}]}
+    erp = Erp({"voucher": 7}, DOWN)
+    _, process = await started(sandbox, scheme({"Book": book, "End": end}), plugins=[erp])
+    assert (process.state, process.parameters.get("output")) == ("End", None)
+
+
 async def test_with_no_error_transition_the_process_fails_until_an_admin_retries(sandbox):
     erp = Erp(DOWN)
     box, process = await started(sandbox, awaiting(attempts=1), plugins=[erp])
