@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping
 from contextlib import AsyncExitStack
 from functools import partial
 from importlib.util import find_spec
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from paraph.engine.access import Caller
 from paraph.engine.calls.session import Session
 from paraph.engine.clock import Clock
 from paraph.engine.directory.edits import refiled
 from paraph.engine.directory.file import DirectoryFile
-from paraph.engine.duties import agents, alarms, jobs, refreshes, retention
+from paraph.engine.duties import agents, alarms, jobs, providers, refreshes, retention
 from paraph.engine.duties.webhooks import Webhook, Webhooks, by_work_id
 from paraph.engine.errors import SetupError, Unavailable
 from paraph.engine.limits import Limits
@@ -20,6 +20,7 @@ from paraph.engine.node.amendments import Amendment, amend
 from paraph.engine.node.node import Node
 from paraph.engine.node.scheduler import Duty
 from paraph.engine.node.stepper import inactive
+from paraph.engine.node.stopping import stop
 from paraph.engine.plugins import Extensions, Plugin, SearchOrder
 from paraph.engine.scheme.load import KnownNames, LoadedScheme
 from paraph.engine.scheme.model import Rule
@@ -95,7 +96,7 @@ class Engine:
             await self._assign_duties(stack)
             stack.push_async_callback(node.scheduler.stop, self._shutdown_seconds)
             for loop in node.feed.run, node.wake_ups.run, node.scheduler.run:
-                stack.push_async_callback(_stop, asyncio.create_task(loop()))
+                stack.push_async_callback(stop, asyncio.create_task(loop()))
             stack.callback(self.end_subscriptions)
             self._stack = stack.pop_all()
         self._is_open, node.feed.is_closed = True, False
@@ -104,7 +105,7 @@ class Engine:
     async def __aexit__(self, *_: object) -> None:
         self._is_open = False
         if self._probe:
-            self._stack.push_async_callback(_stop, self._probe)
+            self._stack.push_async_callback(stop, self._probe)
         await self._stack.aclose()
 
     async def _assign_duties(self, stack: AsyncExitStack) -> None:
@@ -112,7 +113,7 @@ class Engine:
         node.scheduler.duties = {
             Kind.ALARM: Duty(partial(alarms.ring, node), slots=256),
             Kind.JOB: Duty(partial(jobs.run_job, node), slots=256),
-            Kind.AGENT: Duty(partial(agents.ask_model, node), slots=16),
+            Kind.AGENT: Duty(partial(agents.ask_model, node), slots=64),
             Kind.SWEEP: Duty(partial(refreshes.sweep, node), slots=4),
             Kind.REFRESH: Duty(partial(refreshes.refresh, node), slots=64),
             Kind.SUBSTITUTION: Duty(partial(refreshes.substitution_turns, node), slots=16),
@@ -123,7 +124,7 @@ class Engine:
             stack.push_async_callback(webhooks.close)
             await webhooks.enrol()
             node.scheduler.duties[Kind.WEBHOOK] = Duty(webhooks.deliver, slots=len(self._webhooks))
-            stack.push_async_callback(_stop, asyncio.create_task(webhooks.run()))
+            stack.push_async_callback(stop, asyncio.create_task(webhooks.run()))
         write = Write()
         queue.ensure(
             write, Work("retention", Kind.RETENTION, self.clock.now() + retention.INTERVAL)
@@ -161,6 +162,7 @@ class Engine:
 
     async def install_directory(self, file: DirectoryFile) -> None:
         """The operator's directory file. Only what changed in it since last time is applied."""
+        providers.check_agents(file)
 
         def edit(amendment: Amendment) -> None:
             amendment.save(refiled(amendment.tenant.roster, file.identities))
@@ -218,9 +220,3 @@ def _checked(wake_up_url: str) -> str:
         extra = "postgres" if scheme == "postgresql" else "redis"
         raise SetupError(f"Wake-ups through {scheme} need Paraph's extra `{extra}`. Install it.")
     return wake_up_url
-
-
-async def _stop(task: asyncio.Task[Any]) -> None:
-    # A driver that is cancelled while its connection fails may raise its own error instead.
-    while task.cancel():
-        await asyncio.wait([task], timeout=1)

@@ -35,13 +35,13 @@ class PostgresServer:
             "fsync": "on" if durable else "off",
         } | settings
         # PostgreSQL refuses to run as root.
-        self._user = "nobody" if os.geteuid() == 0 else None
+        self.user = "nobody" if os.geteuid() == 0 else None
         self._names = count()
 
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="paraph-postgres-"))
-        if self._user:
-            shutil.chown(self.folder, self._user)
+        if self.user:
+            shutil.chown(self.folder, self.user)
         self.run("initdb", "-D", "data", "-U", "paraph", "-A", "trust", "-E", "UTF8", "--no-sync")
         self.start()
         return self
@@ -53,7 +53,7 @@ class PostgresServer:
     def run(self, program, *arguments, check=True):
         command = [self.programs / program, *arguments]
         return subprocess.run(
-            command, cwd=self.folder, user=self._user, check=check, capture_output=True, text=True
+            command, cwd=self.folder, user=self.user, check=check, capture_output=True, text=True
         )
 
     def start(self):

@@ -7,10 +7,13 @@ from contextlib import suppress
 
 from broadcaster import Broadcast, BroadcastBackend
 
+from paraph.engine.node.stopping import stop
+
 logger = logging.getLogger(__name__)
 
 CHANNEL = "paraph"
 HEARTBEAT_SECONDS = 2.0
+DISCONNECT_SECONDS = 0.5
 RECONNECT_SECONDS = 0.5
 
 
@@ -22,6 +25,7 @@ class WakeUps:
         self._on_hint = on_hint
         self._position = 0
         self._has_news = asyncio.Event()
+        self._has_heard = False
         self.is_connected = False
 
     def announce(self, position: int) -> None:
@@ -35,8 +39,7 @@ class WakeUps:
                 await self._stay_connected()
             except Exception as error:
                 if self.is_connected or not is_reported:
-                    cause = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
-                    logger.warning("Wake-ups are down (%s). Polling.", type(cause).__name__)
+                    logger.warning("Wake-ups are down (%s). Polling.", type(error).__name__)
                     is_reported = True
             self.is_connected = False
             await asyncio.sleep(RECONNECT_SECONDS)
@@ -45,26 +48,40 @@ class WakeUps:
         # Only the backend: `Broadcast` itself, which shares one subscription among many, hangs
         # when it unsubscribes over a dead connection, and leaks a task when it cannot connect.
         backend = Broadcast(self._url)._backend
-        # A backend hangs in silence when its connection drops. So this node speaks at least once
-        # a heartbeat, and starts again when it no longer hears even itself.
-        patience, loop = 2 * HEARTBEAT_SECONDS, asyncio.get_running_loop()
+        subscribed = asyncio.Event()
+        tasks = [asyncio.create_task(do(backend, subscribed)) for do in (self._listen, self._speak)]
         try:
-            async with asyncio.timeout(patience) as silence, asyncio.TaskGroup() as tasks:
-                await backend.connect()
-                await backend.subscribe(CHANNEL)
-                tasks.create_task(self._speak(backend))
-                while True:
-                    message = (await backend.next_published()).message
-                    silence.reschedule(loop.time() + patience)
-                    self.is_connected = True
-                    if message.isdecimal():
-                        self._on_hint(int(message))
+            # A backend hangs in silence when its connection drops. So this node speaks at least
+            # once a heartbeat, and starts again when it no longer hears even itself.
+            while True:
+                self._has_heard = False
+                failed, _ = await asyncio.wait(
+                    tasks, timeout=2 * HEARTBEAT_SECONDS, return_when=asyncio.FIRST_EXCEPTION
+                )
+                for task in failed:
+                    task.result()
+                if not self._has_heard:
+                    raise TimeoutError
         finally:
+            await asyncio.gather(*map(stop, tasks))
             with suppress(Exception):
-                async with asyncio.timeout(RECONNECT_SECONDS):
+                async with asyncio.timeout(DISCONNECT_SECONDS):
                     await backend.disconnect()
 
-    async def _speak(self, backend: BroadcastBackend) -> None:
+    async def _listen(self, backend: BroadcastBackend, subscribed: asyncio.Event) -> None:
+        await backend.connect()
+        # Twice, since Redis's backend stops listening if it looks before the first has been sent.
+        await backend.subscribe(CHANNEL)
+        await backend.subscribe(CHANNEL)
+        subscribed.set()
+        while True:
+            message = (await backend.next_published()).message
+            self.is_connected = self._has_heard = True
+            if message.isdecimal():
+                self._on_hint(int(message))
+
+    async def _speak(self, backend: BroadcastBackend, subscribed: asyncio.Event) -> None:
+        await subscribed.wait()
         while True:
             self._has_news.clear()
             await backend.publish(CHANNEL, str(self._position))
