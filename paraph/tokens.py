@@ -25,6 +25,10 @@ def signing_secret(settings: Settings) -> str | None:
     return None if settings.oidc_issuer else _kept_secret(settings.secret_file)
 
 
+def secret_key(secret: str) -> jwt.Key:
+    return jwt.Key.from_secret(secret, "HS256")
+
+
 def issue_token(
     secret: str,
     identity_id: str,
@@ -36,7 +40,7 @@ def issue_token(
 ) -> str:
     expires = int(time.time() + seconds)
     claims = {"sub": identity_id, "exp": expires, "tenant": tenant, "roles": sorted(roles)}
-    return jwt.encode(claims | ({"aud": audience} if audience else {}), secret, "HS256")
+    return jwt.encode(claims | ({"aud": audience} if audience else {}), secret_key(secret))
 
 
 def _kept_secret(path: Path) -> str:

@@ -31,7 +31,7 @@ PEOPLE = company.directory().identities
 
 @cache
 def _subject(header: str) -> str:
-    return str(jwt.decode(header.removeprefix("Bearer "), SECRET, algorithms=["HS256"])["sub"])
+    return str(jwt.decode(header.removeprefix("Bearer "), jwt.Key.from_secret(SECRET))["sub"])
 
 
 def caller(info: strawberry.Info) -> str:

@@ -14,7 +14,7 @@ from paraph.engine.clock import Clock
 from paraph.engine.errors import Unauthenticated
 from paraph.server.provider import Provider
 from paraph.settings import Settings
-from paraph.tokens import signing_secret
+from paraph.tokens import secret_key, signing_secret
 
 PROVIDER_ALGORITHMS = [
     f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)
@@ -44,7 +44,8 @@ class Tokens:
 
     def __init__(self, settings: Settings, clock: Clock | None = None) -> None:
         self._settings = settings
-        self._secret = signing_secret(settings)
+        secret = signing_secret(settings)
+        self._secret = secret_key(secret) if secret else None
         self._clock = clock or Clock()
         issuer = settings.oidc_issuer
         self.provider = Provider(issuer, settings.oidc_jwks_url, self._clock) if issuer else None
@@ -94,7 +95,7 @@ class Tokens:
 
 def _decode(
     token: str,
-    key: str | jwt.PyJWK,
+    key: jwt.Key | jwt.PyJWK,
     algorithm: str,
     audience: str | None,
     issuer: str | None = None,

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from string import Template
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
@@ -65,7 +66,7 @@ class Pages:
 
     async def console(self, request: Request) -> Response:
         addresses = await self._provider.addresses() if self._provider else []
-        origins = dict.fromkeys(filter(None, map(normalize_origin, addresses)))
+        origins = dict.fromkeys(filter(None, map(_origin, addresses)))
         policy = "; ".join([POLICY, NO_FRAMING, " ".join(["connect-src 'self'", *origins])])
         return HTMLResponse(self._console, headers=HEADERS | {"Content-Security-Policy": policy})
 
@@ -85,6 +86,11 @@ class Pages:
         return HTMLResponse(
             self._graphiql, headers=PRIVATE | {"Content-Security-Policy": NO_FRAMING}
         )
+
+
+def _origin(address: str) -> str | None:
+    scheme, host, *_ = urlsplit(address)
+    return normalize_origin(f"{scheme}://{host}")
 
 
 def _graphiql(samples: Sequence[SampleIdentity]) -> str:

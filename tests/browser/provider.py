@@ -58,7 +58,8 @@ class Provider:
             assert form["redirect_uri"] == asked["redirect_uri"]
         issuer = str(request.base_url).rstrip("/")
         claims = {"iss": issuer, "aud": asked["audience"], "sub": "mona"}
-        token = jwt.encode(claims | {"exp": int(time.time()) + seconds}, self._key, "ES256")
+        claims["exp"] = int(time.time()) + seconds
+        token = jwt.encode(claims, jwt.Key.load(self._key, "ES256"))
         refresh_token = secrets.token_hex()
         self._refresh_tokens[refresh_token] = asked
         return JSONResponse(

@@ -18,10 +18,11 @@ from paraph.server import auth
 from paraph.server.auth import Tokens
 from paraph.server.provider import FETCH_PAUSE, KEYS_LAST
 from paraph.settings import Settings, read_settings
-from paraph.tokens import signing_secret
+from paraph.tokens import secret_key, signing_secret
 from tests.server.conftest import VIEWER
 from tests.servers import SECRET, refused, serving, serving_app
 
+SIGNING_KEY = secret_key(SECRET)
 KEYS = {
     "old": ("RS256", rsa.generate_private_key(65537, 2048)),
     "new": ("ES256", ec.generate_private_key(ec.SECP256R1())),
@@ -74,7 +75,7 @@ class Provider:
     def token(self, key="old", kid=None, **changes):
         algorithm, private = KEYS[key]
         body = claims(**{"iss": self.url, "aud": "paraph"} | changes)
-        return jwt.encode(body, private, algorithm, {"kid": kid or key})
+        return jwt.encode(body, jwt.Key.load(private, algorithm), headers={"kid": kid or key})
 
     def serving(self, engine, **others):
         settings = Settings(oidc_issuer=self.url, oidc_audience="paraph", **others)
@@ -94,32 +95,32 @@ async def provider():
 
 
 async def test_a_token_names_the_identity_tenant_and_roles(server):
-    token = jwt.encode(claims(sub="Ünal, Ö/1", tenant="acme", roles=["admin", "chef"]), SECRET)
+    token = jwt.encode(claims(sub="Ünal, Ö/1", tenant="acme", roles=["admin", "chef"]), SIGNING_KEY)
     assert await viewer(server, token) == {
         "identity": {"id": "Ünal, Ö/1"},
         "tenant": "acme",
         "roles": ["admin"],
     }
-    assert (await viewer(server, jwt.encode(claims(), SECRET)))["tenant"] == "default"
+    assert (await viewer(server, jwt.encode(claims(), SIGNING_KEY)))["tenant"] == "default"
 
 
 async def test_a_faulty_token_is_refused_with_the_reason(server):
     for reason, token in [
         ("Send a token", None),
         ("refused", "not.a.token"),
-        ("Signature", jwt.encode(claims(), SECRET[::-1])),
+        ("Signature", jwt.encode(claims(), secret_key(SECRET[::-1]))),
         ("algorithm", jwt.encode(claims(), None, "none")),
-        ("algorithm", jwt.encode(claims(), KEYS["old"][1], "RS256")),
-        ("expired", jwt.encode(claims(exp=time.time() - 1), SECRET)),
-        ("expired", jwt.encode(claims(exp=1), SECRET)),
-        ("not yet valid", jwt.encode(claims(nbf=time.time() + 500), SECRET)),
-        ("exp", jwt.encode(claims(exp=None), SECRET)),
-        ("sub", jwt.encode(claims(sub=None), SECRET)),
-        ("sub", jwt.encode(claims(sub=""), SECRET)),
-        ("tenant", jwt.encode(claims(tenant=""), SECRET)),
-        ("tenant", jwt.encode(claims(tenant=7), SECRET)),
-        ("roles", jwt.encode(claims(roles={"admin": False}), SECRET)),
-        ("audience", jwt.encode(claims(aud="another-service"), SECRET)),
+        ("algorithm", jwt.encode(claims(), jwt.Key.load(KEYS["old"][1], "RS256"))),
+        ("expired", jwt.encode(claims(exp=time.time() - 1), SIGNING_KEY)),
+        ("expired", jwt.encode(claims(exp=1), SIGNING_KEY)),
+        ("not yet valid", jwt.encode(claims(nbf=time.time() + 500), SIGNING_KEY)),
+        ("exp", jwt.encode(claims(exp=None), SIGNING_KEY)),
+        ("sub", jwt.encode(claims(sub=None), SIGNING_KEY)),
+        ("sub", jwt.encode(claims(sub=""), SIGNING_KEY)),
+        ("tenant", jwt.encode(claims(tenant=""), SIGNING_KEY)),
+        ("tenant", jwt.encode(claims(tenant=7), SIGNING_KEY)),
+        ("roles", jwt.encode(claims(roles={"admin": False}), SIGNING_KEY)),
+        ("audience", jwt.encode(claims(aud="another-service"), SIGNING_KEY)),
     ]:
         with refused("UNAUTHENTICATED", reason):
             await viewer(server, token)
@@ -166,7 +167,7 @@ async def test_a_providers_token_must_have_its_issuer_audience_and_key(engine, p
             ("aud", provider.token(aud=None)),
             ("refused", provider.token("new", kid="old")),
             ("refused", provider.token("old", kid="new")),
-            ("algorithm", jwt.encode(claims(iss=provider.url, aud="paraph"), SECRET)),
+            ("algorithm", jwt.encode(claims(iss=provider.url, aud="paraph"), SIGNING_KEY)),
         ]:
             with refused("UNAUTHENTICATED", reason):
                 await viewer(server, token)

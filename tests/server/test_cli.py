@@ -51,7 +51,7 @@ def write(name, text):
 
 def test_token_signs_the_identity_roles_and_tenant(run):
     done = run("token", "Ünal", "--role", "admin", "--tenant", "acme", jwt_secret=SECRET)
-    claims = jwt.decode(done.out.strip(), SECRET, ["HS256"])
+    claims = jwt.decode(done.out.strip(), jwt.Key.from_secret(SECRET))
     assert (claims["sub"], claims["roles"], claims["tenant"]) == ("Ünal", ["admin"], "acme")
 
 
