@@ -1,4 +1,4 @@
-/** Shortcuts. An element takes one by naming it in `data-key`, so only what is on screen answers. */
+/** Shortcuts. An element takes one by naming it in `data-key`, so only the open page answers. */
 import { dialog } from "./ui/dialog.js";
 import { h } from "./ui/dom.js";
 

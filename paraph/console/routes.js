@@ -1,4 +1,4 @@
-/** Addresses are `#/section/kind/id`, so they work under any prefix with no help from the server. */
+/** Addresses are `#/section/kind/id`, so they work under any prefix. */
 
 /** @import { Route } from "./types.js" */
 

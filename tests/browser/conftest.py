@@ -53,7 +53,7 @@ async def profile(browser):
         if message.type == "error" and not message.text.startswith(NETWORK_NOISE):
             faults.append(message.text)
 
-    async with await browser.new_context(locale="en-GB") as context:
+    async with await browser.new_context(locale="en-GB", timezone_id="Europe/Zurich") as context:
         context.on("console", on_message)
         context.on("weberror", lambda fault: faults.append(fault.error.stack))
         yield context

@@ -28,6 +28,29 @@ activities:
     transitions: [{ to: Done }]
   Done: { final: true }
 """
+TRIP = """
+name: trip
+starters: anyone
+parameters:
+  reason: { type: string, maxLength: 500, description: A sentence or two. }
+  leaves: { type: string, format: date-time }
+  seats: { enum: [1, 2] }
+  cabin: { oneOf: [{ const: y, title: Economy }, { const: j, title: Business }], default: y }
+  extras: { type: array, items: { enum: [hotel, car] } }
+  stops: { type: array, items: { type: string }, default: [Basel] }
+  contact:
+    type: object
+    properties: { mail: { type: [string, "null"], format: email }, urgent: { type: boolean } }
+  anything: { default: { a: 1 } }
+commands:
+  Trim: { inputs: { seats: required } }
+activities:
+  Review:
+    transitions:
+      - { command: Approve, allow: /users/mona, to: Done }
+      - { command: Trim, allow: /users/mona, to: Done }
+  Done: { final: true }
+"""
 RECORD_NOTIFICATIONS = """
 window.raised = [];
 document.hasFocus = () => false;
@@ -99,6 +122,33 @@ async def test_a_form_puts_errors_beside_their_fields_and_previews_the_approvers
     [item] = await box.inbox("bob")
     lines = [{"centre": "it", "amount": 12.5}, {"centre": "sales", "amount": 1200}]
     assert item.process.parameters == {"supplier": "Acme", "lines": lines}
+
+
+async def test_each_kind_of_field_gives_a_value_of_its_type(box, window):
+    await box.install(TRIP)
+    mona = await window("mona", "new/trip")
+    await mona.get_by_label("Reason").fill("One\nTwo")
+    await mona.get_by_label("Leaves").fill("2031-07-01T09:30")
+    await mona.get_by_label("Seats").select_option("2")
+    await mona.get_by_label("car").check()
+    await mona.get_by_label("Mail").fill("mona@example.com")
+    await press(mona, "Submit request")
+    await press(mona, "Trim")
+    [item] = await box.inbox("mona")
+    await mona.get_by_role("dialog").get_by_label("Seats").select_option("1")
+    await press(mona.get_by_role("dialog"), "Trim")
+
+    await expect(timeline(mona)).to_contain_text("Done")
+    assert (await box.process(item.process)).parameters == {
+        "reason": "One\nTwo",
+        "leaves": "2031-07-01T07:30:00.000Z",
+        "seats": 1,
+        "cabin": "y",
+        "extras": ["car"],
+        "stops": ["Basel"],
+        "contact": {"mail": "mona@example.com", "urgent": False},
+        "anything": {"a": 1},
+    }
 
 
 async def test_a_quorum_shows_its_progress_and_leads_to_an_input_task(box, window):
@@ -197,7 +247,7 @@ async def test_a_double_click_or_a_lost_reply_decides_one_stage(box, window):
     await mona.get_by_role("link", name="Twice").click()
     await mona.route("**/graphql", lose_the_reply)
     await press(mona, "Submit request")
-    await expect(mona.get_by_text("cannot be reached")).to_be_visible()
+    await expect(mona.get_by_role("alert")).to_contain_text("cannot be reached")
     await mona.unroute_all(behavior="wait")
     await press(mona, "Submit request")
     await expect(mona.get_by_role("heading", name="My requests")).to_be_visible()

@@ -1,6 +1,6 @@
 /** Commands and tasks as one thing: choices, each bound to the wait or task that the viewer saw. */
 import { words } from "../ui/format.js";
-import { ApiError, mutate, once } from "./client.js";
+import { ApiError, isOffline, mutate, once } from "./client.js";
 import { DECIDE } from "./operations.js";
 
 /** @import { Choice, Command, Json, Task } from "../types.js" */
@@ -65,14 +65,16 @@ export function taskChoices({ id, options, inputSchema }) {
  * @param {ReturnType<Choice["input"]>[]} decisions
  * @returns {Promise<(ApiError | null)[]>}
  */
-export async function decide(decisions) {
-  const { decide: results } = await once((keyed) => {
+export const decide = (decisions) =>
+  once(async (keyed) => {
     const input = decisions.map((decision) =>
       "task" in decision ? { task: keyed(decision.task) } : { command: keyed(decision.command) },
     );
-    return mutate(DECIDE, { input });
+    /** @type {{ error: { message: string, code: string } | null }[]} */
+    const results = (await mutate(DECIDE, { input })).decide;
+    const refusals = results.map(({ error }) => error && new ApiError(error.message, error));
+    // That one may have committed, so the keys are kept for the next try.
+    const unknown = refusals.find((error) => error && isOffline(error));
+    if (unknown) throw unknown;
+    return refusals;
   });
-  return results.map(
-    (/** @type {Json} */ { error }) => error && new ApiError(error.message, error),
-  );
-}

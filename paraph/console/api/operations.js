@@ -53,7 +53,8 @@ export const BADGES = `query Badges($overseer: Boolean!) {
 }`;
 
 export const INBOX = `query Inbox(
-  $filter: InboxFilter, $orderBy: InboxOrder! = URGENCY, $first: Int!, $after: String, $culture: String
+  $filter: InboxFilter, $orderBy: InboxOrder! = URGENCY,
+  $first: Int!, $after: String, $culture: String
 ) {
   page: inbox(filter: $filter, orderBy: $orderBy, first: $first, after: $after) {
     ${PAGE}
@@ -65,7 +66,8 @@ export const INBOX = `query Inbox(
 }`;
 
 export const OUTBOX = `query Outbox(
-  $filter: HistoryFilter, $orderBy: TimeOrder! = NEWEST, $first: Int!, $after: String, $culture: String
+  $filter: HistoryFilter, $orderBy: TimeOrder! = NEWEST,
+  $first: Int!, $after: String, $culture: String
 ) {
   page: outbox(filter: $filter, orderBy: $orderBy, first: $first, after: $after) {
     ${PAGE} nodes { lastApproval lastApprovalTime process { ${SUMMARY} } }

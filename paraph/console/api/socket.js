@@ -1,4 +1,4 @@
-/** Subscriptions over one `graphql-transport-ws` socket, which reconnects for as long as it takes. */
+/** Subscriptions over one `graphql-transport-ws` socket, which keeps reconnecting. */
 import { query } from "./client.js";
 import { SESSION } from "./operations.js";
 import { authorization } from "./session.js";

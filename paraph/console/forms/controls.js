@@ -65,7 +65,7 @@ export function message(setup) {
 }
 
 /**
- * Browsers' number inputs drop what they do not expect, so that `12,50` can become 1250. This one
+ * Browsers' number inputs drop what they do not expect, so `12,50` can become 1250. This one
  * takes either decimal mark, and asks where the meaning is in doubt.
  * @param {Setup} setup
  */

@@ -7,8 +7,13 @@ import { toast } from "../ui/states.js";
 /** @import { Field, Json, Problem, Reading } from "../types.js" */
 /** @import { Child } from "../ui/dom.js" */
 
-/** @typedef {Record<string, Field | false | null | undefined>} Fields Each under the path that the API gives it. */
-/** @typedef {{ label: string, style?: string, run(values: Record<string, Json>): unknown }} Action */
+/** @typedef {Record<string, Field | false | null | undefined>} Fields By their API path. */
+/**
+ * @typedef {object} Action
+ * @property {string} label
+ * @property {string} [style]
+ * @property {(values: Record<string, Json>) => unknown} run
+ */
 
 // These mean that the page was out of date, so the form is about to be replaced.
 const STALE = ["CONFLICT", "COMMAND_NOT_AVAILABLE", "TASK_NOT_PENDING"];

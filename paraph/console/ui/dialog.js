@@ -19,6 +19,7 @@ export function dialog(title, content) {
     h("header", {}, heading, button(icon("close"), close, iconOnly("Close"))),
     content(close),
   );
+  addEventListener("hashchange", close, { once: true }); // it is about the page that opened it
   document.body.append(element);
   element.showModal();
   element.querySelector(/** @type {"input"} */ ("input, textarea, select"))?.focus();

@@ -16,7 +16,13 @@ import { toast } from "../ui/states.js";
 /** @import { App, Identity } from "../types.js" */
 /** @import { Child } from "../ui/dom.js" */
 
-/** @typedef {{ substitute: Identity, schemes: string[] | null, startsAt: string | null, endsAt: string | null }} Substitution */
+/**
+ * @typedef {object} Substitution
+ * @property {Identity} substitute
+ * @property {string[] | null} schemes
+ * @property {string | null} startsAt
+ * @property {string | null} endsAt
+ */
 
 /**
  * @param {App} app

@@ -15,7 +15,7 @@ import { standing } from "../ui/parts.js";
  * @property {string} [key] Its keyboard shortcut.
  * @property {string} operation
  * @property {object} [filter]
- * @property {Record<string, () => { filter?: object, orderBy?: string }>} views The first is the default.
+ * @property {Record<string, () => { filter?: object, orderBy?: string }>} views The default first.
  * @property {(node: Json) => Row} row
  * @property {[heading: string, text: string]} empty
  */

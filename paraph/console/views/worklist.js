@@ -41,7 +41,7 @@ export function worklist(app, source, signal) {
   /** @type {Row[]} */
   let rows = [];
   let pages = 1;
-  let position = -1; // of the open row; remembered when it leaves, so that "next" goes on from there
+  let position = -1; // of the open row; between two rows once it has left the list
   let leave = new AbortController();
 
   async function load() {
