@@ -71,10 +71,7 @@ async def test_concurrent_commands_share_their_statements(box):
 @pytest.mark.parametrize(
     ("query", "reads"),
     [
-        (
-            "inbox { totalCount eventCursor nodes { process { title } availableCommands { name } } }",
-            2,
-        ),
+        ("inbox { totalCount eventCursor nodes { process { id } availableCommands { name } } }", 2),
         ("outbox { totalCount nodes { process { title startedBy { name } } } }", 2),
         ("approvalHistory { totalCount nodes { process { title } allowedTo { name } } }", 2),
         ("processes { nodes { availableCommands { name } waits { approvers { name } } } }", 3),

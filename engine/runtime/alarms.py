@@ -75,8 +75,6 @@ async def _fire_timer(step: Step, branch: Branch, name: str) -> None:
         set_timers(step, branch, running, stayed=True, rang=name)
         wait.timers = running | {name: wait.timers[name]}
         return
-    if not all(each.fork or each.to == branch.activity for each in chosen):
-        _forget_output(step, branch)
     flow = Flow(step)
     flow.follow(branch, chosen, name, keeps_wait_with=step.parameters(branch))
     await flow.run()
@@ -96,12 +94,6 @@ def _expire_tasks(step: Step, branch: Branch) -> None:
     for round in branch.wait.open_rounds:
         close_round(step, round, TaskStatus.EXPIRED)
     branch.wait.expired = True
-    _forget_output(step, branch)
-
-
-def _forget_output(step: Step, branch: Branch) -> None:
-    """This visit ends with no result. An earlier visit's must not be taken for it."""
-    step.state.steps.pop(branch.activity, None)
 
 
 async def give_up_on_alarm(step: Step, error: ParaphError, may_reroute: bool) -> None:
@@ -143,7 +135,6 @@ async def fail(step: Step, branch: Branch, error: ParaphError, may_reroute: bool
     """Take the activity's error transition, or halt the process until an admin retries it."""
     if may_reroute and (handler := step.activity(branch).on_error):
         step.state.error = {"step_id": branch.activity, "message": str(error)}
-        _forget_output(step, branch)
         await Flow(step).run(Move(branch, handler, "Error"))
         return
     for _, round in step.state.open_rounds():

@@ -126,6 +126,8 @@ class Flow:
 
     async def conclude(self, branch: Branch, outcome: str | None, row: HistoryItem | None) -> None:
         """Leave an activity whose task was decided or whose job is done."""
+        assert branch.wait
+        branch.wait.concluded = True
         candidates = [
             each
             for each in self.step.activity(branch).transitions

@@ -61,6 +61,7 @@ class Wait(Part):
     job: str | None = None
     joined: dict[str, "Branch"] = {}  # by name, as each would start again
     expired: bool = False
+    concluded: bool = False  # its task or job has given a result
     outdated: bool = False  # edited while the process had failed: a retry starts it afresh
 
     @property

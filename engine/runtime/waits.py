@@ -93,6 +93,9 @@ def close_wait(step: Step, branch: Branch, reason: str, trigger: str | None = No
         return
     for round in wait.open_rounds:
         close_round(step, round, TaskStatus.CANCELLED, reason)
+    if not wait.concluded and reason != EDITED:
+        # This visit ends with no result. An earlier visit's must not be taken for it.
+        step.state.steps.pop(branch.activity, None)
     if wait.job:
         step.change.dropped_jobs.append(wait.job)
     ending = Ending(wait.id, branch.activity, trigger, step.actor)

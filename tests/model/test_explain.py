@@ -139,3 +139,26 @@ async def test_asking_about_someone_else_takes_a_role(running):
     assert not (await worklists.explain(process.id)).can_act
     with pytest.raises(Forbidden):
         await worklists.explain(process.id, "bob")
+
+
+async def test_it_tells_of_a_deadline_that_has_passed_before_its_timer_rings(running, monkeypatch):
+    box, process = await running(task("assignee: /users/bob, due_in_seconds: 60"))
+    with monkeypatch.context() as patch:
+        patch.delitem(box.engine.node.scheduler.duties, "alarm")
+        box.clock.advance("2m")
+        found = await (await box.admin()).worklists.explain(process.id, "bob")
+    assert not found.can_act
+    assert "its deadline has passed" in found.reasons[0]
+
+
+async def test_it_tells_a_substitute_that_the_absent_person_has_voted(running):
+    box, process = await running(task("assignee: /groups/directors, group_completion: all"))
+    await box.answer("dana", process, "approve")
+    await (await box.admin()).directory.set_substitute("bob", identity_id="dana")
+    await says(box, process, "bob", "Dana, for whom Bob stands in, has already voted")
+
+
+async def test_it_tells_of_a_chain_with_nobody_left_to_ask(running):
+    box, process = await running(task(CHAIN))
+    await save(box, "alice", manager=None)
+    await says(box, process, "mona", "has nobody left to ask. Too few people can act")

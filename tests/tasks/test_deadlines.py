@@ -117,16 +117,21 @@ async def wait_until_it_ends(box, process):
 
 
 @pytest.mark.parametrize(
-    ("task", "timers"),
-    [({"due_in_seconds": 60, "timeout_edge": "Route"}, []), ({}, [{"after": "1m", "to": "Route"}])],
+    ("task", "way_out"),
+    [
+        ({"due_in_seconds": 60, "timeout_edge": "Route"}, {"after": "1d"}),
+        ({}, {"after": "1m"}),
+        ({}, {"command": "Skip", "allow": "starter"}),
+    ],
+    ids=["expiry", "timer", "command"],
 )
-async def test_a_visit_with_no_answer_does_not_inherit_an_earlier_approval(sandbox, task, timers):
+async def test_a_visit_with_no_answer_does_not_inherit_an_earlier_approval(sandbox, task, way_out):
     approved = 'steps.Ask.action == "approve" || __human_response.action == "approve"'
     source = scheme(
         {
             "Ask": {
                 "task": {"assignee": "/users/mona"} | task,
-                "transitions": [*timers, {"to": "Ask"}],
+                "transitions": [way_out | {"to": "Route"}, {"to": "Ask"}],
             },
             "Route": {"transitions": [{"if": approved, "to": "Paid"}, {"to": "Unpaid"}]},
         }
@@ -134,6 +139,8 @@ async def test_a_visit_with_no_answer_does_not_inherit_an_earlier_approval(sandb
     box, process = await started(sandbox, source)
     await box.answer("mona", process, "approve")
     await box.advance("1m")
+    if "command" in way_out:
+        await box.execute("dev", process, "Skip")
     assert (await box.process(process)).state == "Unpaid"
 
 

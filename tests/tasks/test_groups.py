@@ -48,6 +48,7 @@ ROUNDS = {
     "quorum: two agree": (TWO, "approve approve", "approve", "carol"),
     "quorum: two disagree": (TWO, "reject approve", "unsatisfied", "bob"),
     "quorum: two of three count": (TWO | COUNTED, "approve reject approve", "approve", "mona"),
+    "quorum: a rejection is no half": (TWO | COUNTED, "reject approve approve", "approve", "mona"),
     "quorum: one of three counts": (TWO | COUNTED, "approve reject reject", "unsatisfied", "mona"),
     "quorum: out of reach early": (TWO | COUNTED, "reject reject", "unsatisfied", "carol"),
     "quorum: answers that count need not agree": (
@@ -116,6 +117,11 @@ async def test_answers_with_no_options_always_agree(sandbox):
     box, process = await started(sandbox, asking("/groups/directors", task_type="review", **ALL))
     await box.answer("dana", process, {"action": "reject"})
     await box.answer("dev", process, None)
+    assert (await output(box, process))["outcome"] == "review"
+
+    await box.install(asking(task_type="review", for_each={"over": "[1, 2]"}))
+    process = await box.start("dev", "ask")
+    assert [(await box.answer("mona", process)).resumed for _ in range(2)] == [False, True]
     assert (await output(box, process))["outcome"] == "review"
 
 

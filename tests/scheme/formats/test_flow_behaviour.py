@@ -99,13 +99,11 @@ async def test_a_task_takes_its_keys_and_templates(start):
     ("keys", "status", "said"),
     [
         ({"timeout_edge": "late"}, ProcessStatus.FINALIZED, ["late"]),
-        ({"error_edge": "late"}, ProcessStatus.FINALIZED, ["late"]),
+        ({"error_edge": "late"}, ProcessStatus.FAILED, []),
         ({}, ProcessStatus.FAILED, []),
     ],
 )
-async def test_an_expired_task_goes_on_only_where_its_own_step_says(
-    start, calls, keys, status, said
-):
+async def test_an_expired_task_goes_on_only_by_its_timeout_edge(start, calls, keys, status, said):
     task = ask("decide", due_in_seconds=60, **keys)
     run = await start(flow(task, say("pay"), say("late"), error_strategy="continue"))
     await run.advance(61)
