@@ -253,11 +253,11 @@ async def test_each_caller_gets_what_the_table_says_and_no_secret_of_another(san
                 sign, text = await ask(server, caller, root, document(root, call, scene))
                 signs.append(sign)
                 told[caller] += text
+                await box.engine.settle()  # or its sweep would be laid to the next caller
                 if await log.head(database) != head:
                     assert sign == "+", f"{call} refused {caller}, but changed something"
                     if "$" in call.replace("$pen", ""):
                         scene = await set_scene(box)
-                    await box.engine.settle()  # or its sweep would be laid to the next caller
             if " ".join(signs) != expected:
                 wrong.append(f"{' '.join(signs)} {call}")
     assert not wrong, "\n".join(wrong)
