@@ -71,7 +71,8 @@ def _check_action(review: Review, path: Path, action: Action) -> None:
 
 
 def _check_retry(review: Review, path: Path, retry: Retry) -> None:
-    for key, read in ("backoff", parse_duration), ("timeout", interval):
+    readers = {"backoff": parse_duration, "max_backoff": parse_duration, "timeout": interval}
+    for key, read in readers.items():
         try:
             read(getattr(retry, key))
         except ExecutionFailed as refusal:

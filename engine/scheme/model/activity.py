@@ -19,6 +19,8 @@ class Retry(Node):
     """How often a job is tried in all."""
     backoff: str | float = "2s"
     """The pause before a job's second attempt. It doubles after each."""
+    max_backoff: str | float = "1h"
+    """The doubling stops at this pause."""
     timeout: str | float = "5m"
     """How long one attempt of a job may take."""
 

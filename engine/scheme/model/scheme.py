@@ -65,7 +65,7 @@ class InboxSettings(Node):
     """Which commands put a process in an inbox. None of this changes who is permitted."""
 
     enabled: bool = True
-    """Whether any command does."""
+    """Whether any command or task does."""
     check_conditions: bool = False
     """Leave out a command whose `if` does not hold."""
     keep_reverse_only: bool = False
