@@ -29,7 +29,7 @@ class Request(msgspec.Struct, rename="camel"):
 
 
 class Result(NamedTuple):
-    data: dict[str, Any] | None
+    data: dict[str, Any] | None  # for msgspec to encode: the items of a list may be structs
     errors: list[GraphQLError]
 
 

@@ -7,6 +7,7 @@ type they have. Here that is done once, and a plain attribute costs one `getattr
 from asyncio import Future
 from collections.abc import Callable
 from functools import cache, lru_cache
+from inspect import iscoroutinefunction
 from types import NoneType
 from typing import Any, NamedTuple
 
@@ -34,7 +35,9 @@ from graphql.execution.collect_fields import (
 from graphql.execution.values import VariableValues
 
 from paraph.engine.errors import LimitExceeded
+from paraph.execution import columns
 from paraph.execution.calls import Resolve, definition, resolver
+from paraph.execution.columns import Column
 from paraph.execution.run import Fail, Later, Path, Run, failure
 
 # Turns a resolved value into its part of the answer, or into a Later.
@@ -42,6 +45,16 @@ Complete = Callable[[Any, Run, Path], Any]
 
 # Values of these Python types go into the answer as they are.
 READY: dict[str, set[type]] = {"String": {str}, "ID": {str}, "Boolean": {bool}}
+COLUMNS_FROM = 3  # a shorter list is quicker item by item
+
+
+class Value(NamedTuple):
+    """How the values of one type and selection are answered."""
+
+    ready: set[type]
+    complete: Complete
+    fail: Fail
+    column: Column | None  # None where some field below must be waited for
 
 
 class Step(NamedTuple):
@@ -53,6 +66,7 @@ class Step(NamedTuple):
     ready: set[type]
     complete: Complete
     fail: Fail
+    column: Column | None
 
 
 class Root(NamedTuple):
@@ -107,21 +121,21 @@ class Planner:
         name = node.name.value
         field = self._schema.get_field(parent, name)
         assert field, "Validation refuses unknown fields."
-        ready, complete, fail = self._value(field.type, details, f"{parent.name}.{name}")
-        if name == "__typename":
-            return Step(key, None, lambda source, run: parent.name, ready, complete, fail)
+        ready, complete, fail, column = self._value(field.type, details, f"{parent.name}.{name}")
         own = definition(field)
         if own and own.extensions:
             raise TypeError(f"A plan would skip the permissions or extensions of {name}.")
         if field.subscribe:
-            return Step(key, None, _itself, ready, complete, fail)
+            return Step(key, None, _itself, ready, complete, fail, None)
         if own and own.is_basic_field:
-            return Step(key, own.python_name, _itself, ready, complete, fail)
-        return Step(key, None, resolver(field, node), ready, _perhaps_waiting(complete), fail)
+            column = column and columns.attributes(own.python_name, column)
+            return Step(key, own.python_name, _itself, ready, complete, fail, column)
+        resolve = _constant(parent.name) if name == "__typename" else resolver(field, node)
+        waits = own and iscoroutinefunction(own.base_resolver.wrapped_func)
+        column = columns.resolved(resolve, column) if column and not waits else None
+        return Step(key, None, resolve, ready, _perhaps_waiting(complete), fail, column)
 
-    def _value(
-        self, type_: GraphQLOutputType, details: FieldDetailsList, label: str
-    ) -> tuple[set[type], Complete, Fail]:
+    def _value(self, type_: GraphQLOutputType, details: FieldDetailsList, label: str) -> Value:
         required = isinstance(type_, GraphQLNonNull)
         inner: Any = get_nullable_type(type_)
         ready = set() if required else {NoneType}
@@ -133,17 +147,20 @@ class Planner:
         if isinstance(inner, GraphQLList):
             before = self._steps
             item = self._value(inner.of_type, details, label)
-            complete = _list(*item, null, self._steps - before, self._node_limit)
+            width = self._steps - before
+            complete = _list(item, null, width, self._node_limit)
+            column = item.column and columns.lists(item.column, width)
         elif is_leaf_type(inner):
             ready |= READY.get(inner.name, set())
-            complete = _leaf(_serializer(inner), null)
+            complete, column = _leaf(_serializer(inner), null), columns.leaves(_serializer(inner))
         else:
-            complete = self._selection(inner, details, null)
-        return ready, complete, failure([detail.node for detail in details], required=required)
+            complete, column = self._selection(inner, details, null)
+        fail = failure([detail.node for detail in details], required=required)
+        return Value(ready, complete, fail, column and columns.checked(ready, column))
 
     def _selection(
         self, type_: GraphQLObjectType, details: FieldDetailsList, null: Callable[[], None]
-    ) -> Complete:
+    ) -> tuple[Complete, Column | None]:
         assert isinstance(type_, GraphQLObjectType), "Unions and interfaces are not planned."
         try:
             fields = collect_subfields(*self._scope, self._operation, type_, details)[0]
@@ -153,8 +170,15 @@ class Planner:
             def refuse(value: Any) -> None:
                 raise GraphQLError(message, nodes)
 
-            return _leaf(refuse, null)
-        return _object([self._step(type_, key, each) for key, each in fields.items()], null)
+            return _leaf(refuse, null), None
+        steps = [self._step(type_, key, each) for key, each in fields.items()]
+        by_key = {step.key: step.column for step in steps if step.column}
+        column = columns.objects(by_key) if by_key and len(by_key) == len(steps) else None
+        return _object(steps, null), column
+
+
+def _constant(value: Any) -> Resolve:
+    return lambda source, run: value
 
 
 def _itself(source: Any, run: Run) -> Any:
@@ -174,7 +198,7 @@ def _leaf(serialize: Callable[[Any], Any], null: Callable[[], None]) -> Complete
 
 
 def _object(steps: list[Step], null: Callable[[], None] | None = None) -> Complete:
-    plain: list[Any] = [tuple(step) for step in steps]  # exact tuples unpack faster
+    plain: list[Any] = [step[:-1] for step in steps]  # exact tuples unpack faster
 
     def complete_object(source: Any, run: Run, path: Path) -> Any:
         if source is None and null:
@@ -196,14 +220,9 @@ def _object(steps: list[Step], null: Callable[[], None] | None = None) -> Comple
     return complete_object
 
 
-def _list(
-    ready: set[type],
-    complete: Complete,
-    fail: Fail,
-    null: Callable[[], None],
-    width: int,
-    node_limit: int,
-) -> Complete:
+def _list(of: Value, null: Callable[[], None], width: int, node_limit: int) -> Complete:
+    ready, complete, fail, column = of
+
     def complete_list(items: Any, run: Run, path: Path) -> Any:
         if items is None:
             return null()
@@ -211,6 +230,12 @@ def _list(
         if run.room < 0:
             what = "The lists in the answer are too long: ask for fewer fields."
             raise LimitExceeded(what, "query_nodes", node_limit)
+        if column and len(items) >= COLUMNS_FROM:
+            room = run.room
+            try:
+                return column(list(items), run)
+            except Exception:
+                run.room = room
         waits = run.waits
         result = []
         for index, item in enumerate(items):

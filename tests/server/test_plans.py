@@ -5,6 +5,7 @@ import enum
 import random
 from functools import partial
 
+import msgspec
 import pytest
 import strawberry
 from graphql import get_introspection_query, get_named_type, is_leaf_type
@@ -44,7 +45,7 @@ class World:
         def item(chance, index):
             return None if chance.random() < self.faults else Record(self, f"{place}{index}")
 
-        return self.value(place, lambda c: [item(c, index) for index in range(c.randrange(4))])
+        return self.value(place, lambda c: [item(c, index) for index in range(c.randrange(5))])
 
 
 class Record:
@@ -235,13 +236,15 @@ async def planned(executor, query, variables=None, world=None):
 
 
 def in_order(value):
-    return repr(value)  # unlike ==, it tells the order of keys, and 1 from True
+    return repr(
+        msgspec.to_builtins(value)
+    )  # unlike ==, it tells the order of keys, and 1 from True
 
 
 @pytest.mark.parametrize("batch", range(4))
 async def test_a_plan_answers_exactly_as_the_stock_executor(batch):
     executor = Executor(SCHEMA, Limits())
-    clean = partial_answers = 0
+    clean = partial_answers = by_column = 0
     for number in range(batch * 60, batch * 60 + 60):
         chance = random.Random(number)
         query = Writer(chance).document()
@@ -260,8 +263,10 @@ async def test_a_plan_answers_exactly_as_the_stock_executor(batch):
                 await asyncio.gather(theirs.abandoned.pop(), return_exceptions=True)
             clean += bool(data and not errors)
             partial_answers += bool(data and errors)
+            by_column += "Row(" in repr(data)
     assert clean > 50
     assert partial_answers > 20
+    assert by_column > 10
     await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()}, return_exceptions=True)
 
 
