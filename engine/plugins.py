@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from paraph.engine.errors import ExecutionFailed
 from paraph.engine.scheme.load import KnownNames
-from paraph.engine.scheme.model import Rule
+from paraph.engine.scheme.model import Rule, Scheme
 
 log = logging.getLogger(__name__)
 
@@ -94,9 +94,14 @@ def _drained(result: Any) -> Any:
 
 
 class Plugin:
-    """A set of named functions, each sync or async. Register them with the decorators."""
+    """A set of named functions, each sync or async. Register them with the decorators.
 
-    def __init__(self) -> None:
+    With `rules_for`, its rules serve only the schemes of those names.
+    """
+
+    def __init__(self, *, rules_for: str | Iterable[str] | None = None) -> None:
+        names = [rules_for] if isinstance(rules_for, str) else rules_for
+        self.rules_for = None if names is None else frozenset(names)
         self.hooks: dict[tuple[str, str], Hook] = {}
 
     def identities(self, name: str) -> Callable[[Function], Function]:
@@ -136,6 +141,7 @@ class Plugin:
 class PluginRule:
     identities: Hook | None
     check: Hook | None
+    schemes: frozenset[str] | None  # None for all
 
 
 class SearchOrder(StrEnum):
@@ -158,13 +164,12 @@ class Extensions:
         self._global_rules = global_rules
         self._order = order.split(",")
         self._hooks: dict[tuple[str, str], Hook] = {}
-        self._rules: dict[str, PluginRule] = {}
+        self._rules: dict[str, list[PluginRule]] = {}
         for plugin in plugins:
             self._hooks = plugin.hooks | self._hooks
-            for kind, name in plugin.hooks:
-                if kind.startswith("rule"):
-                    both = plugin.hooks.get(("rule", name)), plugin.hooks.get(("rule check", name))
-                    self._rules.setdefault(name, PluginRule(*both))
+            for name in {name for kind, name in plugin.hooks if kind.startswith("rule")}:
+                both = plugin.hooks.get(("rule", name)), plugin.hooks.get(("rule check", name))
+                self._rules.setdefault(name, []).append(PluginRule(*both, plugin.rules_for))
 
     def has(self, kind: str, name: str) -> bool:
         return (kind, name) in self._hooks
@@ -174,13 +179,18 @@ class Extensions:
             raise ExecutionFailed(f"No plugin of this server supplies the {kind} '{name}'.")
         return self._hooks[kind, name]
 
-    def rule(self, name: str, local: Mapping[str, Rule]) -> Rule | PluginRule | None:
-        places: dict[str, Mapping[str, Rule | PluginRule]] = {
-            "local": local,
-            "global": self._global_rules,
-            "plugin": self._rules,
+    def rule(self, name: str, scheme: Scheme) -> Rule | PluginRule | None:
+        supplied = (
+            rule
+            for rule in self._rules.get(name, ())
+            if rule.schemes is None or scheme.name in rule.schemes
+        )
+        places: dict[str, Rule | PluginRule | None] = {
+            "local": scheme.rules.get(name),
+            "global": self._global_rules.get(name),
+            "plugin": next(supplied, None),
         }
-        return next((places[place][name] for place in self._order if name in places[place]), None)
+        return next(filter(None, map(places.get, self._order)), None)
 
     @property
     def names(self) -> KnownNames:

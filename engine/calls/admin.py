@@ -10,7 +10,6 @@ from paraph.engine.errors import NotFound, ParaphError, Unavailable
 from paraph.engine.filters import ProcessFilter
 from paraph.engine.records import AuditEntry, AuditKind, Migration, Misfit, ProcessStatus
 from paraph.engine.runtime import versions
-from paraph.engine.runtime.lifecycle import require_running
 from paraph.engine.runtime.settle import settle
 from paraph.engine.runtime.state import Case
 from paraph.engine.runtime.step import Step
@@ -77,7 +76,7 @@ class Admin(Calls):
         async def act(step: Step) -> bool:
             if step.deployment is newest:
                 return False
-            require_running(step, "migrated")
+            step.require_running("migrated")
             if step.scheme.name != newest.name:
                 raise DoesNotFit(f"It follows the scheme '{step.scheme.name}'.")
             if reasons := versions.misfits(step, newest):

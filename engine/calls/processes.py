@@ -21,7 +21,7 @@ from paraph.engine.keys import new_key
 from paraph.engine.node.stepper import Call
 from paraph.engine.node.tenants import Tenant
 from paraph.engine.records import Preview, PreviewStage, Process
-from paraph.engine.runtime import actors, execution, lifecycle
+from paraph.engine.runtime import actors, edits, execution, lifecycle
 from paraph.engine.runtime.prediction import Prediction
 from paraph.engine.runtime.scope import Scope
 from paraph.engine.runtime.state import Branch, Case, State
@@ -169,7 +169,7 @@ class Processes(Calls):
                     f"The process is at version {version}, not {expected_version}. Read it again."
                 )
             _represent(step, on_behalf_of or self._caller.identity_id)
-            await lifecycle.set_parameters(step, given)
+            await edits.set_parameters(step, given)
 
         return await self._run(self._call(process_id), act, comment)
 

@@ -102,8 +102,10 @@ def _custom_rule(scope: Scope, actor: Actor) -> Rule | PluginRule | None:
     if actor.rule in BUILT_IN_RULES:
         return None
     step = scope.step
-    if (rule := step.around.extensions.rule(actor.rule, step.scheme.rules)) is None:
-        raise ExecutionFailed(f"No plugin of this server supplies the rule '{actor.rule}'.")
+    if (rule := step.around.extensions.rule(actor.rule, step.scheme)) is None:
+        raise ExecutionFailed(
+            f"No plugin of this server supplies the rule '{actor.rule}' for '{step.scheme.name}'."
+        )
     return rule
 
 

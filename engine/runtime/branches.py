@@ -22,12 +22,16 @@ def start_branch(
         child.name = fork.name or first
         child.parameters = {k: v for k, v in step.parameters(parent).items() if k in fork.copy_}
         child.forked_at = None if fork.detached else source or parent.activity
+    # Other lines run beside it, and must not take an earlier run's answers for this one's.
+    for name in step.state.steps.keys() & _activities(step.deployment, first):
+        if step.scheme.activities[name].task:
+            del step.state.steps[name]
     return _add(step, child)
 
 
 def start_again(step: Step, parent: Branch, joined: Branch) -> Branch:
     """Take back what a branch that has joined gave, lest it count twice, and start it anew."""
-    for name in within_branch(step.scheme, step.deployment.depths, joined.first):
+    for name in _activities(step.deployment, joined.first):
         step.state.steps.pop(name, None)
     child = replace(joined, number=step.state.next_number(), filled={})
     if joined.parameters is not None:
@@ -108,3 +112,8 @@ def end_strays(step: Step, parent: Branch) -> None:
 @lru_cache(maxsize=1024)
 def _region(deployment: Deployment, source: str, first: str) -> set[str]:
     return region(deployment.scheme, deployment.depths, source, first)
+
+
+@lru_cache(maxsize=1024)
+def _activities(deployment: Deployment, first: str) -> set[str]:
+    return within_branch(deployment.scheme, deployment.depths, first)

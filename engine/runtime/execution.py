@@ -17,6 +17,7 @@ from paraph.engine.errors import (
 )
 from paraph.engine.runtime import actors
 from paraph.engine.runtime.commands import available, command_transitions, may_take
+from paraph.engine.runtime.edits import renew_beside
 from paraph.engine.runtime.flow import Flow, choose
 from paraph.engine.runtime.parameters import command_inputs
 from paraph.engine.runtime.scope import Scope
@@ -68,6 +69,9 @@ async def execute(
         lasting = {k: v for k, v in inputs.items() if k not in step.deployment.temporary}
         row.changes = differences(before, before | lasting) or None
     flow = Flow(step)
+    is_edit = row.changes and row.changes.keys() - step.deployment.cosmetic
+    if is_edit and chosen[-1].to == branch.activity and step.owner(branch) is not branch:
+        await renew_beside(flow, branch, command)
     flow.follow(branch, chosen, command, row, keeps_wait_with=before)
     await flow.run()
 
@@ -122,10 +126,22 @@ async def _route(
                 ]:
                     routes.append(Route(branch, each, taken))
         if len(routes) == 1:
+            if on_behalf_of is None:
+                _refuse_second_vote(actor, routes[0])
             return routes[0]
         if routes:
             raise _ambiguity(command, routes)
     raise await _refusal(step, caller, command, on_behalf_of, wait_ids, bool(offering))
+
+
+def _refuse_second_vote(actor: str, route: Route) -> None:
+    """A self-loop keeps its wait, so a substitute's double click would vote for the absent too."""
+    branch = route.branch
+    loops = any(each.to == branch.activity for each in route.transitions)
+    if loops and route.represented != actor and actor in branch.voters:
+        raise InvalidInput.at(
+            "onBehalfOf", f"You have acted here already. To act for {route.represented}, name them."
+        )
 
 
 def _ambiguity(command: str, routes: list[Route]) -> InvalidInput:

@@ -30,6 +30,9 @@ class Scope:
             return self.extra[name]
         step, state = self.step, self.step.state
         parameters = step.parameters(self.branch)
+        # A start parameter that the scheme does not declare cannot stand in for a real error.
+        if name == "error" and state.error and name not in step.deployment.declared:
+            return state.error
         if name in parameters:
             return parameters[name]
         match name:

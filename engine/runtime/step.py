@@ -7,6 +7,7 @@ from typing import Any
 
 from paraph.engine.deployment import Deployment
 from paraph.engine.directory.roster import Roster, RosterView
+from paraph.engine.errors import Conflict
 from paraph.engine.keys import part_id
 from paraph.engine.limits import Limits
 from paraph.engine.plugins import Extensions, ProcessView
@@ -97,18 +98,19 @@ class Step:
 
     def parameters(self, branch: Branch) -> dict[str, Any]:
         """Never changed in place, so that an earlier result serves as a snapshot."""
-        own = self._owner(branch).parameters
+        own = self.owner(branch).parameters
         return self.process.parameters if own is None else own
 
     def replace_parameters(self, branch: Branch, parameters: dict[str, Any]) -> None:
-        owner = self._owner(branch)
+        owner = self.owner(branch)
         if owner.parameters is None:
             self.process.parameters = parameters
         else:
             owner.parameters = parameters
         self.named.clear()
 
-    def _owner(self, branch: Branch) -> Branch:
+    def owner(self, branch: Branch) -> Branch:
+        """The branch that holds the parameters which this one reads."""
         while branch.parameters is None and branch.parent is not None:
             branch = self.state.parent(branch)
         return branch
@@ -130,6 +132,18 @@ class Step:
     def set_status(self, status: ProcessStatus) -> None:
         self.process.status = status
         self.process.finished_at = None if status is ProcessStatus.IDLED else self.now
+
+    def require_running(self, doing: str) -> None:
+        """A failed process is still running in this sense: it can be mended."""
+        if self.process.status in (ProcessStatus.FINALIZED, ProcessStatus.CANCELLED):
+            raise Conflict(f"The process is {self.process.status}, so it cannot be {doing}.")
+
+    def clear_failure(self) -> None:
+        if self.process.status is ProcessStatus.FAILED:
+            is_final = self.activity(self.root).final
+            self.set_status(ProcessStatus.FINALIZED if is_final else ProcessStatus.IDLED)
+        if not self.state.failed_jobs:
+            self.process.error = self.process.error_detail = None
 
     def row(self, kind: HistoryKind, branch: Branch | None, **fields: Any) -> HistoryItem:
         """A timeline row that stays where the branch is. A move is nobody's act."""

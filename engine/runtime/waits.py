@@ -93,7 +93,7 @@ def close_wait(step: Step, branch: Branch, reason: str, trigger: str | None = No
         return
     for round in wait.open_rounds:
         close_round(step, round, TaskStatus.CANCELLED, reason)
-    if not wait.concluded and reason != EDITED:
+    if not wait.concluded:
         # This visit ends with no result. An earlier visit's must not be taken for it.
         step.state.steps.pop(branch.activity, None)
     if wait.job:
@@ -116,3 +116,11 @@ def end_everything(step: Step, reason: str) -> None:
     for question in step.state.questions:
         close_round(step, question, TaskStatus.CANCELLED, reason)
     step.state.questions = []
+
+
+def start_over(step: Step, reason: str) -> None:
+    """Clear the way for the main line to be put somewhere else."""
+    end_branches(step, step.state.children(step.root), reason)
+    close_wait(step, step.root, reason)
+    step.root.voters = []
+    step.clear_failure()

@@ -36,8 +36,8 @@ def for_actor(actor, **keys):
     return review(command(allow="It"), actors={"It": actor}, **keys)
 
 
-def naming(who):
-    plugin = Plugin()
+def naming(who, **options):
+    plugin = Plugin(**options)
     plugin.identities("Mine")(lambda process, value: [who])
     return plugin
 
@@ -210,6 +210,14 @@ async def test_several_plugins_are_combined_and_the_first_with_a_rule_supplies_i
     source = review(command(allow=list(actors)), actors=actors)
     box, process = await begin(sandbox, source, plugins=[naming("bob"), second])
     assert await who_may(box, process) == await box.approvers(process) == ["bob", "dev"]
+
+
+@pytest.mark.parametrize(("name", "who"), [("doc", "bob"), ("docs", "carol")])
+async def test_a_plugin_may_supply_its_rules_to_named_schemes_only(sandbox, name, who):
+    source = review(command(allow="Mine"), actors={"Mine": {"rule": "Mine"}})
+    plugins = [naming("bob", rules_for=name), naming("carol")]
+    box, process = await begin(sandbox, source, plugins=plugins)
+    assert await who_may(box, process) == await box.approvers(process) == [who]
 
 
 async def test_the_list_of_actors_is_live_and_can_be_narrowed_by_classifier_or_command(sandbox):

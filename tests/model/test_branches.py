@@ -2,7 +2,7 @@
 
 import pytest
 
-from paraph.engine.errors import ExecutionFailed, InvalidInput
+from paraph.engine.errors import CommandNotAvailable, ExecutionFailed, InvalidInput
 from tests.model.conftest import predicted, state, story, waits
 
 PARALLEL = """
@@ -275,3 +275,24 @@ activities:
     await box.edit(process, amount=2)
     assert (await box.answer("dev", process, "approve")).process.state == "Split"
     assert (await box.answer("bob", process, "approve")).process.state == "Done"
+
+
+async def test_a_branch_that_runs_again_shows_no_earlier_approval_meanwhile(running):
+    text = """
+activities:
+  Review:
+    transitions:
+      - { fork: true, to: Legal }
+      - { command: Pay, allow: starter, if: steps.Legal.action == "approve", to: Done }
+      - { command: Rework, allow: starter, to: Draft, classifier: reverse }
+  Legal: { task: { assignee: /users/bob }, transitions: [{ join: true }] }
+  Draft: { transitions: [{ command: Submit, allow: starter, to: Review }] }
+"""
+    box, process = await running(text)
+    await box.answer("bob", process, "approve")
+    await box.execute("alice", process, "Rework")
+    await box.execute("alice", process, "Submit")
+    with pytest.raises(CommandNotAvailable):
+        await box.execute("alice", process, "Pay")
+    await box.answer("bob", process, "approve")
+    assert (await box.execute("alice", process, "Pay")).state == "Done"

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from paraph.engine.errors import Conflict, Forbidden, InvalidInput
+from paraph.engine.errors import CommandNotAvailable, Conflict, Forbidden, InvalidInput
 from paraph.engine.plugins import Plugin
 from tests.model.conftest import state, story, waits
 
@@ -251,3 +251,77 @@ activities:
     assert [(item.id, item.added_at) for item in await box.inbox("bob")] == [
         (before.id, before.added_at)
     ]
+
+
+GATED = """
+on_change: [{ if: amount > previous.amount, to: Gate }]
+activities:
+  Form:
+    task: { task_type: input, assignee: starter }
+    transitions: [{ to: Gate }]
+  Gate:
+    transitions:
+      - { command: Ask, allow: starter, to: Legal }
+      - { command: Redo, allow: starter, to: Form }
+      - { command: Pay, allow: starter, if: steps.Legal.action == "approve", to: Paying }
+  Legal:
+    task: { assignee: /users/bob }
+    transitions: [{ after: 1d, if: steps.Legal.action == "approve", to: Done }, { to: Gate }]
+  Paying: { transitions: [{ if: steps.Form.iban == "CH1", to: Done }, { to: Rejected }] }
+"""
+
+
+async def approved_at_the_gate(running):
+    box, process = await running(GATED, amount=5)
+    await box.answer("alice", process, {"iban": "CH1"})
+    await box.execute("alice", process, "Ask")
+    await box.answer("bob", process, "approve")
+    return box, process
+
+
+@pytest.mark.parametrize("is_asked_again", [False, True])
+async def test_going_back_forgets_the_approvals_ahead_and_keeps_what_came_before(
+    running, is_asked_again
+):
+    box, process = await approved_at_the_gate(running)
+    if is_asked_again:
+        await box.execute("alice", process, "Ask")
+    await box.edit(process, amount=9)
+    with pytest.raises(CommandNotAvailable):
+        await box.execute("alice", process, "Pay")
+    await box.execute("alice", process, "Ask")
+    await box.answer("bob", process, "approve")
+    assert (await box.execute("alice", process, "Pay")).state == "Done"
+
+
+async def test_a_wait_that_an_edit_starts_afresh_keeps_no_earlier_visits_approval(running):
+    box, process = await approved_at_the_gate(running)
+    await box.execute("alice", process, "Ask")
+    await box.edit(process, amount=1)
+    await box.advance("25h")
+    assert await state(box, process) == "Legal"
+
+
+@pytest.mark.parametrize(
+    ("inputs", "asked"), [({"amount": 9}, ["carol", "dana", "dev"]), ({"memo": "x"}, ["dev"])]
+)
+async def test_a_command_that_edits_in_one_branch_asks_the_others_again(running, inputs, asked):
+    text = """
+parameters: { amount: { type: number }, memo: { default: "", cosmetic: true } }
+commands: { Amend: { inputs: { amount: optional, memo: optional } } }
+activities:
+  All: { parallel: [Vote, Check, Own], transitions: [{ to: Done }] }
+  Vote:
+    task: { assignee: /groups/directors, group_completion: all }
+    transitions: [{ outcome: unsatisfied, to: Rejected }, { join: true }]
+  Check: { transitions: [{ command: Approve, allow: /users/carol, join: true }] }
+  Own:
+    transitions:
+      - { command: Amend, allow: starter, to: Own }
+      - { command: Confirm, allow: starter, join: true }
+"""
+    box, process = await running(text, amount=1)
+    await box.answer("dana", process, "approve")
+    await box.execute("carol", process, "Approve")
+    await box.execute("alice", process, "Amend", **inputs)
+    assert await box.approvers(process) == ["alice", *asked]

@@ -207,6 +207,17 @@ async def test_each_approver_of_a_stage_votes_once_and_the_last_moves_it_on(star
     assert await run.execute("bob", "Approve") == "Done"
 
 
+async def test_a_substitutes_double_click_does_not_vote_for_the_absent_too(start):
+    run = await start(stages(users("bob, carol")))
+    await run.admin.directory.set_substitute("bob", identity_id="carol")
+    await run.execute("bob", "Approve")
+    with pytest.raises(InvalidInput, match="To act for carol, name them"):
+        await run.execute("bob", "Approve")
+    bob = await run.box.session("bob")
+    await bob.processes.execute(run.process.id, "Approve", on_behalf_of="carol")
+    assert await run.look() == "Done"
+
+
 async def test_votes_given_in_the_same_instant_all_count(start):
     run = await start(stages(roles("legal, finance")))
     voters = await run.approvers()
@@ -259,6 +270,7 @@ async def test_worklists_are_read_into_parameters_by_page(start):
     reader = initial(
         "A",
         read("GetInbox", "All", IdentityId="bob", PageIndex=0, PageSize=2),
+        read("GetInbox", "Unsized", IdentityId="bob", PageIndex=2, PageSize=-1),
         read("GetInbox", "Second", IdentityId="bob", PageIndex=2, PageSize="2"),
         read("GetInbox", "OfProcess", ProcessId=first),
         read("GetOutbox", "Outbox", IdentityId="bob"),
@@ -267,4 +279,5 @@ async def test_worklists_are_read_into_parameters_by_page(start):
     )
     pages = (await start(process(reader))).process.parameters
     sizes = {name: len(page) for name, page in pages.items()}
-    assert sizes == {"All": 3, "Second": 1, "OfProcess": 2, "Outbox": 1, "Empty": 0, "History": 1}
+    assert (sizes.pop("All"), sizes.pop("Unsized")) == (3, 3), "below 1, there is no paging"
+    assert sizes == {"Second": 1, "OfProcess": 2, "Outbox": 1, "Empty": 0, "History": 1}
