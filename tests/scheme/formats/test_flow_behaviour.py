@@ -180,7 +180,8 @@ async def test_a_function_is_retried_three_times_unless_it_says_otherwise(start,
 
 async def test_a_handler_reads_the_error(start, calls):
     handler = say("handler", ["${error.step_id}", "${error.message}"])
-    await start(flow(fail("charge") | {"error_edge": "handler"}, say("skipped"), handler))
+    source = flow(fail("charge") | {"error_edge": "handler"}, say("skipped"), handler)
+    await start(source, error="an input of the same name")
     assert calls[0] == 1
     [(step_id, message)] = calls[1:]
     assert step_id == "charge"
@@ -360,3 +361,19 @@ async def test_a_vote_in_one_branch_survives_a_loop_turning_in_another(start):
     for who in "carol", "alice", "alice":
         await run.answer(who)
     assert await run.answer("dana") == "end"
+
+
+async def test_node_types_do_not_make_a_flat_flow_a_tree_nor_does_a_missing_one_cut_a_tree(start):
+    nodes = step("start", step_type="start", next_node="b"), ask("a"), ask("b", next_node="a")
+    assert await (await start(flow(*nodes))).look() == "b"
+    untyped = {"id": "a", "task_type": "approval", "assignee": "/users/bob"}
+    assert await (await start(flow(untyped, ask("b")))).answer("bob") == "b"
+
+
+async def test_a_condition_may_use_words_and_a_step_id_with_hyphens(start, calls):
+    condition = "input.no or steps.look-up.name and not input.amount > 5 and not input.no"
+    gate = step("gate", condition=condition, no_branch="end")
+    source = flow(say("look-up", {"name": "x"}), gate, say("passed", "${input.amount}"))
+    for amount in 1, 9:
+        await start(source, amount=amount)
+    assert calls == [{"name": "x"}, 1, {"name": "x"}]

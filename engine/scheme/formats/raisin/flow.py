@@ -59,9 +59,16 @@ class Converter:
     def convert(self) -> dict[str, Block]:
         if not self.roots:
             self.flow.refuse("nodes", "A flow needs a list of 'nodes'.")
-        if self.roots and "node_type" not in self.roots[0].fields.paths:
+        if self.roots and self._is_flat():
             return self.activities.linked(self._flat())
         return self.activities.linked(self._sequence(self.roots, self.activities.end))
+
+    def _is_flat(self) -> bool:
+        """A tree read as flat would end after its first step, so a doubtful flow is a tree."""
+        first, keys = self.roots[0], {key for node in self.roots for key in node.fields.paths}
+        is_linked = "next_node" in keys or "edges" in self.flow
+        begins_flat = first.kind == "start" or "node_type" not in first.fields.paths
+        return "node_type" not in keys or (is_linked and begins_flat)
 
     def _output(self, node: Node) -> str | None:
         """An expression for what the node gave. Paraph keeps only tasks' and jobs' outputs."""
@@ -146,7 +153,7 @@ class Converter:
         task = read_task(node.fields, self.language)
         task.put("timeout_edge", self.activities.edge(node.fields, "timeout_edge"))
         activity = self.activities.add(node, task=task)
-        # A task fails by expiring, and only the step itself may say that this is harmless.
+        # Only the step itself may say that going on without its answer is harmless.
         activity.put("on_error", self._on_error(node.fields, after, forgiving=False))
         activity["transitions"] = [go(after)]
         if task.get("group_completion", "any") != "any" or "response_condition" in task:

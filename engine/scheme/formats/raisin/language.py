@@ -12,11 +12,12 @@ from paraph.engine.scheme.formats.raisin.fields import Fields
 INSIDE = rf"""(?:{QUOTED}|(?!\$\{{)[^{{}}"'])*+"""
 # A marker that is never closed is plain text. It matches too, so that it is scanned only once.
 MARKER = re.compile(rf"\{{\{{({INSIDE})(\}}\}})?|\$\{{({INSIDE})(\}})?")
-STEP = r"""steps(?:\.(?P<step>\w+)|\[["'](?P<quoted>[^"'\]]*)["']\])"""
+STEP = r"""steps(?:\.(?P<step>\w+(?:-\w+)*)|\[["'](?P<quoted>[^"'\]]*)["']\])"""
 # A bare name is what is left after outputs, strings, members, functions and numbers.
 WORD = re.compile(rf"{STEP}|{QUOTED}|\.\s*\w+|\w+\(|\d\w*|(?P<name>\w+)")
 TOKEN = re.compile(rf"{QUOTED}|\|\||&&|[<>=!]=|\w+|\s+|.", re.DOTALL)
-KNOWN_WORDS = {"input", "steps", "error", "__human_response", "true", "false", "null", "in"}
+KNOWN_WORDS = {"input", "steps", "error", "__human_response", "true", "false", "null", "in", "not"}
+SYMBOLS = {"and": "&&", "or": "||"}
 COMPARISONS = {"==", "!=", "<", "<=", ">", ">="}
 BOOLEAN = re.compile(r"true|false|[\w.]+\.(contains|startsWith|endsWith|is(Not)?Empty)\([^()]*\)")
 DEEPEST = 32
@@ -75,6 +76,8 @@ class Language:
                 if self.outputs[step] is None:
                     fields.refuse(key, f"'{step}' has no output here. Read a task's or function's.")
                 return self.outputs[step] or word[0]
+            if name in SYMBOLS:
+                return SYMBOLS[name]
             if name and name not in self.variables and name not in KNOWN_WORDS:
                 # A flow's bare names come from any earlier output. Here the starter would set them.
                 fields.refuse(
@@ -114,6 +117,8 @@ def _boolean(tokens: list[str], depth: int = 0) -> str:
             spans = zip([-1, *cuts], [*cuts, len(tokens)], strict=True)
             operands = (_boolean(tokens[start + 1 : end], depth + 1) for start, end in spans)
             return f" {operator} ".join(operands)
+    if shape[0] == "not":
+        return "not " + _boolean(tokens[outermost[0] + 1 :], depth + 1)
     if COMPARISONS.intersection(shape):
         return text
     if shape[0] == "!":
