@@ -43,7 +43,7 @@ class Generator:
             },
             "actors": {"Manager": {"rule": "manager"}},
             "commands": {"Amend": {"inputs": {"amount": "required"}}},
-            **self.maybe(0.4, on_change=[{"if": "amount > previous.amount", "to": "S0"}]),
+            **self.maybe(0.6, on_change=[{"if": "amount > previous.amount", "to": "S0"}]),
             "activities": self.activities,
         }
 

@@ -21,6 +21,7 @@ from paraph.engine.limits import Limits
 from paraph.engine.plugins import Plugin
 from paraph.testing import Sandbox
 from tests.invariants import discrepancies, dump
+from tests.model.effects import EFFECTS, effects_of
 from tests.model.generator import GROUPS, PEOPLE, random_scheme
 from tests.model.oracle import Oracle, Person
 from tests.servers import PATIENCE
@@ -37,8 +38,8 @@ async def book(job):
 class Driver:
     """Each `do_` method makes one call, and most often one that has a chance of succeeding."""
 
-    def __init__(self, box, scheme):
-        self.box, self.schemes = box, {1: scheme}
+    def __init__(self, box, scheme, effects):
+        self.box, self.schemes, self.effects = box, {1: scheme}, effects
         bosses = dict(zip(PEOPLE, [*PEOPLE[1:], None], strict=True))
         self.people = {
             who: Person(bosses[who], [GROUPS[place % 2]], 25 * place)
@@ -61,6 +62,8 @@ class Driver:
         running = [each for each in self.steps.values() if each.process.status in RUNNING]
         if not running:
             action = "start"
+        if action in ("claim", "reassign"):
+            running = [each for each in running if any(each.state.open_rounds())] or running
         self.step = self.pick(running * 9 + list(self.steps.values()) or [None])
         self.id = self.step and self.step.process.id
         places, stored = self.places(), await dump(self.box.engine)
@@ -73,7 +76,9 @@ class Driver:
             return
         await self.box.engine.settle()
         stepper = self.box.engine.node.stepper
-        self.steps = {id: await stepper.open("default", id) for id in self.ids}
+        before, self.steps = self.steps, {id: await stepper.open("default", id) for id in self.ids}
+        for id in before.keys() & self.steps.keys():
+            self.effects.update(effects_of(action, before[id], self.steps[id]))
         note(f"{action} on {self.id}: {self.places()}")
         assert action in MOVING or self.places() == places, f"{action} moved a process"
         await self.check()
@@ -214,13 +219,13 @@ class Driver:
 RUNNING = "idled", "failed"
 MOVING = ["decide"] * 10 + ["start", "wait", "wait", "edit", "edit", "set_state", "retry"]
 MOVING += ["command", "vote", "cancel", "deploy"]
-STILL = ["claim", "reassign", "ask", "substitute", "directory", "directory", "directory"]
+STILL = ["claim", "ask"] + ["reassign", "substitute"] * 2 + ["directory"] * 3
 
 
 def test_all_that_is_stored_stays_right_whatever_is_done(blank_sqlite_file, tmp_path, caplog):
     files = (shutil.copy(blank_sqlite_file, tmp_path / f"{number}.db") for number in count())
+    effects, first_seed = set(), int(os.environ.get("MACHINE_SEED", 0))
 
-    @seed(int(os.environ.get("MACHINE_SEED", 0)))
     class Machine(RuleBasedStateMachine):
         def __init__(self):
             super().__init__()
@@ -231,7 +236,8 @@ def test_all_that_is_stored_stays_right_whatever_is_done(blank_sqlite_file, tmp_
 
         @initialize(chance=st.integers())
         def deploy(self, chance):
-            self.driver, self.random = Driver(self.box, random_scheme(chance)), Random(chance)
+            self.driver = Driver(self.box, random_scheme(chance), effects)
+            self.random = Random(chance)
             note(json.dumps(self.driver.schemes[1]))
             self.runner.run(self.driver.begin())
 
@@ -248,4 +254,8 @@ def test_all_that_is_stored_stays_right_whatever_is_done(blank_sqlite_file, tmp_
 
     runs = int(os.environ.get("MACHINE_RUNS", 10))
     chosen = settings(max_examples=runs, stateful_step_count=50, phases=[Phase.generate])
-    run_state_machine_as_test(Machine, settings=chosen)
+    for batch in range(5):
+        run_state_machine_as_test(seed(first_seed + batch)(Machine), settings=chosen)
+        if not (missed := set(EFFECTS) - effects):
+            break
+    assert not missed, "no run came to these"
