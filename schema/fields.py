@@ -6,7 +6,7 @@ from typing import Any
 import strawberry
 
 # What the cost limit charges for a field, in nodes, where it is more than one.
-QUERY = 5  # it reads the database
+QUERY = 20  # it reads the database
 LIVE = 25  # it evaluates the scheme's rules
 PREDICTION = 100  # it walks the rest of the scheme
 
