@@ -25,9 +25,9 @@ class Provider:
         self._clock = clock
         self._discovered: dict[str, Any] | None = None
         self._keys: list[dict[str, Any]] = []
-        self._next_fetch = 0
+        self._next_fetch = self._next_discovery = 0
         self._failing = False
-        self._lock = asyncio.Lock()
+        self._lock, self._discovering = asyncio.Lock(), asyncio.Lock()
 
     async def key(self, key_id: object, algorithm: str) -> jwt.PyJWK:
         if not self._find(key_id) or self._clock.now() >= self.current_until:
@@ -39,9 +39,15 @@ class Provider:
         raise jwt.InvalidTokenError("It is signed with a key that the provider does not publish")
 
     async def addresses(self) -> list[str]:
-        """Where a browser that signs in makes requests."""
-        if self._discovered is None:
-            await self._refresh(wait=True)
+        """Where a browser that signs in makes requests. Keys at a given URL never wait for this."""
+        async with self._discovering:
+            if self._discovered is None and self._clock.now() >= self._next_discovery:
+                try:
+                    async with asyncio.timeout(FETCH_SECONDS):
+                        await self._discover()
+                except Exception as error:
+                    logger.warning("Could not read the addresses of %s: %r", self.issuer, error)
+                    self._next_discovery = self._clock.now() + FETCH_PAUSE
         endpoint = (self._discovered or {}).get("token_endpoint")
         return [self.issuer, endpoint] if isinstance(endpoint, str) else [self.issuer]
 
@@ -69,14 +75,15 @@ class Provider:
             self.current_until = max(self.current_until, self._next_fetch)
 
     async def _fetch(self) -> list[dict[str, Any]]:
-        # Making a client reads the certificate store from disk.
-        async with await asyncio.to_thread(httpx.AsyncClient) as client:
+        url = self._jwks_url or (await self._discover())["jwks_uri"]
+        return [key for key in (await _get(url))["keys"] if key.get("use", "sig") == "sig"]
 
-            async def get(url: str) -> Any:
-                return (await client.get(url)).raise_for_status().json()
+    async def _discover(self) -> dict[str, Any]:
+        self._discovered = await _get(self.issuer.rstrip("/") + "/.well-known/openid-configuration")
+        return self._discovered
 
-            url = self._jwks_url
-            if url is None:
-                found = await get(self.issuer.rstrip("/") + "/.well-known/openid-configuration")
-                url, self._discovered = found["jwks_uri"], found
-            return [key for key in (await get(url))["keys"] if key.get("use", "sig") == "sig"]
+
+async def _get(url: str) -> dict[str, Any]:
+    # Making a client reads the certificate store from disk.
+    async with await asyncio.to_thread(httpx.AsyncClient) as client:
+        return dict((await client.get(url)).raise_for_status().json())

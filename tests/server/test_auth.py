@@ -235,8 +235,19 @@ async def test_while_the_provider_is_down_known_keys_serve_and_others_are_unavai
             await viewer(server, provider.token("new"))
 
 
-async def test_the_console_may_connect_to_the_provider(engine, provider):
+async def test_keys_at_a_given_address_need_no_discovery(engine, provider):
+    issuer = f"{provider.url}/elsewhere"
+    oidc = {"oidc_issuer": issuer, "oidc_audience": "paraph", "oidc_client_id": "console"}
+    async with serving(engine, oidc_jwks_url=f"{provider.url}/keys", **oidc) as server:
+        policy = (await server.get("/")).headers["content-security-policy"]
+        assert policy.endswith(f"connect-src 'self' {provider.url}")
+        assert await viewer(server, provider.token(iss=issuer))
+
+
+@pytest.mark.parametrize("keys_are_given", [False, True])
+async def test_the_console_may_connect_to_the_provider(engine, provider, keys_are_given):
     oidc = {"oidc_issuer": provider.url, "oidc_audience": "paraph", "oidc_client_id": "console"}
+    oidc |= {"oidc_jwks_url": f"{provider.url}/keys"} if keys_are_given else {}
     async with serving(engine, **oidc) as server:
         policy = (await server.get("/")).headers["content-security-policy"]
         assert policy.endswith(f"connect-src 'self' {provider.url} https://tokens.example.com")
