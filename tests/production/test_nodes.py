@@ -10,7 +10,7 @@ from paraph import Plugin
 from paraph.engine.errors import Forbidden, NotFound
 from paraph.engine.node.scheduler import LEASE
 from paraph.engine.store import queue
-from paraph.testing import ManualClock
+from paraph.testing import ManualClock, Sandbox
 from tests.conftest import PURCHASE, RELEASE
 from tests.invariants import discrepancies
 from tests.production.conftest import LAPTOP, follow_inbox, next_of
@@ -151,3 +151,15 @@ async def test_a_timer_fires_once_however_many_nodes_find_it_due(sandbox):
     for process in processes:
         assert [row.destination_state for row in await nodes[1].timeline(process)] == ["Lapsed"]
     assert await discrepancies(nodes[2].engine) == []
+
+
+async def test_timers_that_came_due_while_no_node_ran_fire_once_after_a_restart(database_url):
+    clock = ManualClock()
+    async with Sandbox([LAPSE], database_url=database_url, clock=clock) as box:
+        processes = [await box.start("alice", "lapse") for _ in range(3)]
+    clock.advance("2h")
+    for _ in range(2):
+        async with Sandbox([LAPSE], database_url=database_url, clock=clock) as box:
+            await box.engine.settle()
+            for process in processes:
+                assert [row.destination_state for row in await box.timeline(process)] == ["Lapsed"]

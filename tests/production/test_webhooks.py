@@ -14,12 +14,14 @@ from paraph.engine.duties.webhooks import Webhook
 from paraph.engine.engine import Engine
 from paraph.engine.errors import SetupError
 from paraph.engine.store import queue
-from tests.conftest import PURCHASE, RELEASE
+from tests.conftest import PURCHASE, RELEASE, ROOT
 from tests.production.conftest import LAPTOP
 from tests.production.network import eventually
 from tests.production.test_outages import opened, start
+from tests.scheme.test_reference import blocks
 from tests.servers import serving_app
 
+PAGE = ROOT / "docs" / "how-to" / "webhooks.md"
 SECRET = "whsec_" + base64.b64encode(b"only for the tests of webhooks").decode()
 
 
@@ -185,3 +187,19 @@ def test_two_entries_for_one_endpoint_are_refused_rather_than_one_dropped():
     url = "https://app.example.com/hook"
     with pytest.raises(SetupError, match="same url"):
         Engine(webhooks=[Webhook(url, SECRET, ("inbox",)), Webhook(url, SECRET, ("process",))])
+
+
+async def test_the_manuals_receiver_prints_what_the_page_shows(sqlite_url, monkeypatch, capsys):
+    (source,), (printed,) = blocks(PAGE, "python"), blocks(PAGE, "text")
+    monkeypatch.setenv("HOOK_SECRET", SECRET)
+    exec(source, receiver := {})
+    async with serving_app(receiver["app"]) as server:
+        url = f"{server.url}/hook"
+        async with opened(sqlite_url, webhooks=[Webhook(url, SECRET)]) as box:
+            alice = await box.session("alice")
+            process = await alice.processes.start("purchase", LAPTOP, id="PO-1")
+            await box.engine.settle()
+            await box.execute("mona", process, "Reject")
+        assert (await server.http.post(url, json={"type": "reset"})).status_code == 401
+    assert capsys.readouterr().out == printed
+    assert all(f"`{kind}`" in PAGE.read_text() for kind in webhooks.TYPES)
