@@ -32,6 +32,7 @@ SESSION = {
     },
     "random_page_cost": "1.1",
     "synchronous_commit": "on",
+    "statement_timeout": f"{STATEMENT_SECONDS}s",
     # A node that freezes in its turn must not shut out the others.
     "idle_in_transaction_session_timeout": "10s",
 }
@@ -44,6 +45,7 @@ OUTAGES = (
     asyncpg.InsufficientResourcesError,
     asyncpg.InvalidTransactionStateError,
     asyncpg.PostgresSystemError,
+    asyncpg.InternalServerError,  # its name for a file that cannot grow past a limit
 )
 
 
@@ -61,7 +63,7 @@ class Postgres(Database):
             min_size=0,
             max_size=size,
             timeout=CONNECT_SECONDS,
-            command_timeout=STATEMENT_SECONDS,
+            max_inactive_connection_lifetime=0,  # it would set a timer after every statement
             statement_cache_size=512,
             server_settings=SESSION,
             init=self._watchdog.adopt,
