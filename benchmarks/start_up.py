@@ -1,6 +1,7 @@
 """How long a person waits: for a command of the CLI, and for the console's first inbox."""
 
 import asyncio
+import json
 import os
 import shutil
 import sys
@@ -14,7 +15,7 @@ from benchmarks.client import SECRET
 from benchmarks.features import ORDER
 from benchmarks.measure import expect, interleaved, milliseconds, row, table
 
-ITEM = "main a[href*='process']"
+ITEM = ".rows a"
 
 
 async def _command(*arguments: object) -> None:
@@ -48,11 +49,18 @@ async def run(bench: Bench) -> None:
     demo = serving(sys.executable, "-m", "paraph", "demo", "--port")
     async with demo as server, async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        address = f"http://127.0.0.1:{server.api.port}/"
+        config = await (await playwright.request.new_context()).get(f"{address}console/config.json")
+        (mona,) = (
+            who for who in (await config.json())["demo"]["identities"] if who["id"] == "mona"
+        )
+        sign_in = f"sessionStorage['paraph.credentials:/'] = JSON.stringify({json.dumps(mona)})"
 
         async def first_paint() -> float:
             async with await browser.new_context() as context:
+                await context.add_init_script(sign_in)
                 page = await context.new_page()
-                await page.goto(f"http://127.0.0.1:{server.api.port}/", wait_until="commit")
+                await page.goto(address, wait_until="commit")
                 await page.locator(ITEM).first.wait_for()
                 return float(await page.evaluate("performance.now()"))
 
