@@ -6,6 +6,7 @@ The long run is `python -m tests.production`.
 import asyncio
 import json
 import random
+import re
 import resource
 import shutil
 import signal
@@ -76,6 +77,7 @@ class Cluster:
                         f"{self.faults.total()} of {len(faults)} faults", end="\r", file=sys.stderr
                     )
                 await self._progress()
+                await eventually(lambda: load.tally["hang-ups"])
                 load.is_ending = True
                 await asyncio.gather(*workers)
                 broken = await self._audit()
@@ -119,20 +121,19 @@ class Cluster:
             await asyncio.to_thread(self.postgres.start)
 
     async def cut_wake_ups(self):
+        async def is_connected():
+            metrics = await self.load.servers[0].get("/metrics")
+            return re.search(r"paraph_wake_ups_connected\S+ 1", metrics.text)
+
+        await eventually(is_connected)  # after an outage, there may be nothing to cut yet
         self._cable.cut()
 
     async def fill_disk(self):
         """Every write to a file fails, by a limit on the size of files, which needs no rights."""
         if self.postgres:
             # A backend that cannot write its log takes the server down, to recover by itself.
-            backends = "SELECT pid FROM pg_stat_activity WHERE application_name = 'paraph'"
-            found = await asyncio.to_thread(self.postgres.run, "psql", self.url, "-Atc", backends)
             unavailable = asyncio.create_task(self._until_unavailable())
-            for pid in found.stdout.split():
-                limit = await asyncio.create_subprocess_exec(
-                    "prlimit", "--pid", pid, "--fsize=0:", user=self.postgres.user
-                )
-                await limit.wait()
+            await forbid_writes(self.postgres, self.url)
             await unavailable
             await asyncio.to_thread(self.postgres.stop)
             await asyncio.to_thread(self.postgres.start)
@@ -235,6 +236,18 @@ class Cluster:
                     f"{who} saw {len(seen)} events, which are not the {len(logged)} logged"
                 )
         return broken
+
+
+async def forbid_writes(postgres, url):
+    """No file can be written by the backends that now serve Paraph on this database."""
+    backends = """SELECT pid FROM pg_stat_activity
+        WHERE application_name = 'paraph' AND datname = current_database()"""
+    found = await asyncio.to_thread(postgres.run, "psql", url, "-Atc", backends)
+    for pid in found.stdout.split():
+        limit = await asyncio.create_subprocess_exec(
+            "prlimit", "--pid", pid, "--fsize=0:", user=postgres.user
+        )
+        await limit.wait()
 
 
 def _drop(writer):

@@ -5,12 +5,12 @@ import time
 from types import SimpleNamespace
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, text
 
 from paraph.engine.errors import Unavailable
 from paraph.engine.store import log, queue, writer
 from paraph.engine.store import tables as t
-from paraph.engine.store.bulk import add
+from paraph.engine.store.bulk import add, as_json
 from paraph.engine.store.cases import Receipt
 from paraph.engine.store.changes import write_receipt
 from paraph.engine.store.opening import database_at
@@ -171,3 +171,27 @@ async def test_a_cancelled_caller_stops_neither_its_commit_nor_the_others(rig, n
     await rig.writer.finish()
     assert await rig.names() == sorted({name, "b", "taken"})
     assert await stays
+
+
+async def test_a_transaction_that_fails_half_way_leaves_nothing(rig):
+    def script():
+        yield {ADD_ONCE: as_json([queue.Work("half", "test", t.NEVER)])}
+        raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        await rig.database.transact(script())
+    assert await rig.writer.commit(row("next"))
+    assert await rig.names() == ["next"]
+
+
+async def test_a_commit_waits_for_the_disk(rig, database_url):
+    """Only a power cut would show the difference, so the writing connection is asked."""
+    question, answer = {
+        "sqlite": ("PRAGMA synchronous", 2),  # FULL
+        "postgresql": ("SHOW synchronous_commit", "on"),
+    }[database_url.partition(":")[0]]
+
+    def script():
+        return (yield text(question), {})
+
+    assert (await rig.database.transact(script()))[0][0] == answer
