@@ -85,6 +85,10 @@ class ExecutionFailed(ParaphError):
         return f"{self} {self.detail}" if self.detail else str(self)
 
 
+# How a scheme's own rules, conditions and actions can fail, whoever calls.
+STEP_FAILURES = ExecutionFailed, LimitExceeded
+
+
 class Invalid(ParaphError):
     """A refusal that lists every problem found."""
 

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from paraph.engine.access import Caller
+from paraph.engine.access import ADMIN, Caller
 from paraph.engine.errors import ExecutionFailed, Invalid, ParaphError, Problem
 
 logger = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ class Told(NamedTuple):
 
 def explain(error: Exception, caller: Caller | None) -> Told:
     if isinstance(error, ExecutionFailed) and error.detail:
-        message = error.in_full if caller and "admin" in caller.roles else str(error)
+        message = error.in_full if caller and caller.has(ADMIN) else str(error)
         return Told(
             error.code, message, request_id=_log(logging.WARNING, "A plugin failed.", error)
         )

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from paraph.engine.access import AUDITOR
 from paraph.engine.calls.base import Calls
-from paraph.engine.calls.tasks import Tasks
-from paraph.engine.errors import NotFound, Unavailable
+from paraph.engine.calls.tasks import Tasks, no_such_task
+from paraph.engine.errors import Unavailable
 from paraph.engine.keys import split_part_id
 from paraph.engine.records import (
     InboxEvent,
@@ -103,7 +103,7 @@ class Events(Calls):
         async def read() -> tuple[int, Task, object]:
             task = await Tasks(self._node, self._caller, self._tenant).get(task_id)
             if not (task and (key := split_part_id(task.id))):
-                raise NotFound("There is no such task, or you may not see it.")
+                raise no_such_task()
             return key[0], task, replace(task, process=None)
 
         return self._versions(read)

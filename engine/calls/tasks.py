@@ -9,13 +9,12 @@ from msgspec.structs import replace
 from paraph.engine.access import AUDITOR, SERVICE
 from paraph.engine.calls.base import Calls
 from paraph.engine.clock import SECOND
-from paraph.engine.errors import InvalidInput, NotFound, TaskNotPending
+from paraph.engine.errors import InvalidInput, NotFound
 from paraph.engine.keys import new_key, part_id, split_part_id
 from paraph.engine.node.tenants import Tenant
 from paraph.engine.records import DEFAULT_PRIORITY, Process, Task, TaskResult, TaskStatus
-from paraph.engine.runtime import answers, handovers
-from paraph.engine.runtime.answers import Place, RoundIsOver
-from paraph.engine.runtime.questions import question
+from paraph.engine.runtime import answers, handovers, questions
+from paraph.engine.runtime.seats import Place, RoundIsOver, find_seat, not_pending
 from paraph.engine.runtime.state import Case, State
 from paraph.engine.runtime.step import Step
 from paraph.engine.store.lists import task_from
@@ -23,6 +22,10 @@ from paraph.engine.store.paging import Page
 from paraph.engine.values import check_characters, check_id, check_json, check_text
 
 EVERYONE = "*"
+
+
+def no_such_task() -> NotFound:
+    return NotFound("There is no such task, or you may not see it.")
 
 
 class Tasks(Calls):
@@ -106,19 +109,21 @@ class Tasks(Calls):
         *input: object,
     ) -> TaskResult:
         if (key := await self._locate(task_id)) is None:
-            raise NotFound("There is no such task, or you may not see it.")
+            raise no_such_task()
         call = self._call(key[0], idempotency_key, "task", key, *input)
         call.missing, call.comment = "task", comment
         places: dict[Step, Place] = {}
 
         async def on_seat(step: Step) -> bool:
-            place = places[step] = await answers.find_seat(step, key[1])
+            place = places[step] = await find_seat(step, key[1])
             return bool(await act(step, self._caller, place))
 
         try:
             step, resumed = await self._node.stepper.run(call, on_seat)
         except RoundIsOver:
-            raise await self._why_over(key) from None
+            for task in await self._lists.tasks_by_key([key]):
+                raise not_pending(self._tenant.roster, task) from None
+            raise no_such_task() from None
         if place := places.get(step):
             tasks = [task_from(step.process, place.round.ask, place.seat)]
         else:  # a repeat of an earlier call
@@ -126,16 +131,6 @@ class Tasks(Calls):
         # Nothing is blanked: whoever may act on a task may read it, even as they hand it on.
         await self._show([tasks[0].process])
         return TaskResult(tasks[0], tasks[0].process, resumed)
-
-    async def _why_over(self, key: tuple[int, int]) -> Exception:
-        for task in await self._lists.tasks_by_key([key]):
-            if task.completed_by:
-                return TaskNotPending(
-                    f"{self._tenant.roster[task.completed_by].name} has answered it."
-                )
-            reason = f" ({task.cancellation_reason})" if task.cancellation_reason else ""
-            return TaskNotPending(f"The task is {task.status}{reason}, so it takes no answer.")
-        return NotFound("There is no such task, or you may not see it.")
 
     async def create(
         self,
@@ -154,7 +149,7 @@ class Tasks(Calls):
     ) -> list[Task]:
         """Ask `/users/ID`, `/groups/NAME` or `/agents/ID` something. A bare id is a user's."""
         kind, name = self._address(assignee)
-        ask = question(
+        ask = questions.checked(
             self._limits, task_type, title, description, options, input_schema, data, priority
         )
         if due_in_seconds is not None and not 0 < due_in_seconds < 2**31:
@@ -171,7 +166,7 @@ class Tasks(Calls):
                 self._caller.require(SERVICE, "Addressing a group or a model")
             due_at = due_in_seconds and step.now + due_in_seconds * SECOND
             asked = replace(ask, created_by=step.actor, due_at=due_at)
-            return [seat.number for seat in await handovers.ask(step, f"/{kind}/{name}", asked)]
+            return [seat.number for seat in await questions.ask(step, f"/{kind}/{name}", asked)]
 
         step, numbers = await self._node.stepper.run(call, act)
         task_ids = [part_id(step.process.key, number) for number in numbers]

@@ -17,7 +17,7 @@ from paraph.engine.records import (
     Transition,
     Wait,
 )
-from paraph.engine.runtime import commands, visibility
+from paraph.engine.runtime import commands, standing, visibility
 from paraph.engine.runtime.explanation import Explainer
 from paraph.engine.runtime.prediction import Prediction
 from paraph.engine.runtime.step import Step
@@ -138,10 +138,10 @@ class Worklists(Calls):
     async def current_approvers(
         self, process: str | Process, command: str | None = None
     ) -> list[str]:
-        return visibility.current_approvers(await self._open(process), command)
+        return standing.current_approvers(await self._open(process), command)
 
     async def waits(self, process: str | Process) -> list[Wait]:
-        return visibility.open_waits(await self._open(process))
+        return standing.open_waits(await self._open(process))
 
     async def actors(
         self,
@@ -149,7 +149,7 @@ class Worklists(Calls):
         classifiers: Collection[Classifier] | None = None,
         command: str | None = None,
     ) -> list[str]:
-        return await visibility.live_actors(await self._open(process), classifiers, command)
+        return await standing.live_actors(await self._open(process), classifiers, command)
 
     async def available_commands(
         self, process: str | Process, identity_id: str | None = None, check_conditions: bool = True

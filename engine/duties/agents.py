@@ -5,14 +5,14 @@ from functools import partial
 
 from paraph.engine.access import Caller
 from paraph.engine.clock import SECOND
-from paraph.engine.duties.alarms import STEP_FAILURES, finish_with
+from paraph.engine.duties.alarms import finish_with
 from paraph.engine.duties.models import Draft, ModelFailed, consult
-from paraph.engine.errors import Forbidden, InvalidInput, NotFound, TaskNotPending
+from paraph.engine.errors import STEP_FAILURES, Forbidden, InvalidInput, NotFound, TaskNotPending
 from paraph.engine.node.node import Node
 from paraph.engine.node.scheduler import backoff
 from paraph.engine.records import TaskStatus
 from paraph.engine.runtime import answers
-from paraph.engine.runtime.answers import Place, RoundIsOver
+from paraph.engine.runtime.seats import Place, RoundIsOver, find_seat
 from paraph.engine.runtime.step import Step
 from paraph.engine.store import queue
 from paraph.engine.store.changes import number_of
@@ -70,7 +70,7 @@ def _retry_time(failure: ModelFailed, work: Work, now: int, due_at: int | None) 
 async def _pending_seat(step: Step, work: Work, agent_id: str | None = None) -> Place:
     """An answer counts only while the task is still pending, and still the agent's."""
     with suppress(RoundIsOver, TaskNotPending):
-        place = await answers.find_seat(step, number_of(work.id))
+        place = await find_seat(step, number_of(work.id))
         seat = place.seat
         if seat.status is TaskStatus.PENDING and agent_id in (None, seat.assignee):
             step.actor = step.represented = seat.assignee

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from paraph.engine.errors import ExecutionFailed, LimitExceeded, ParaphError
+from paraph.engine.errors import STEP_FAILURES, ParaphError
 from paraph.engine.node.node import Node
 from paraph.engine.node.stepper import Call
 from paraph.engine.runtime import alarms
@@ -11,7 +11,6 @@ from paraph.engine.runtime.step import Step
 from paraph.engine.store.queue import Work
 
 ATTEMPTS = 5
-STEP_FAILURES = (ExecutionFailed, LimitExceeded)
 
 
 async def finish_with(node: Node, work: Work, act: Callable[[Step], Awaitable[object]]) -> None:

@@ -5,10 +5,9 @@ from functools import partial
 from typing import Any
 
 from paraph.engine.clock import SECOND
-from paraph.engine.duties.alarms import STEP_FAILURES, finish_with, give_up
-from paraph.engine.errors import ExecutionFailed, InvalidInput, NotFound
+from paraph.engine.duties.alarms import finish_with, give_up
+from paraph.engine.errors import STEP_FAILURES, ExecutionFailed, InvalidInput, NotFound
 from paraph.engine.node.node import Node
-from paraph.engine.node.scheduler import backoff
 from paraph.engine.plugins import Job, ProcessView
 from paraph.engine.records import ProcessStatus
 from paraph.engine.runtime import alarms
@@ -28,7 +27,7 @@ async def run_job(node: Node, work: Work) -> None:
             await node.writer.commit(queue.finished(work))
     except STEP_FAILURES as error:
         if work.attempts < order.attempts:
-            retry_at = node.clock.now() + backoff(work.attempts, order.backoff)
+            retry_at = node.clock.now() + order.pause_after(work.attempts)
             await node.writer.commit(queue.put_back(work, retry_at))
         else:
             await give_up(node, work, partial(alarms.give_up_on_job, job=order), error)

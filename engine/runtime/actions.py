@@ -78,5 +78,6 @@ def order_job(scope: Scope, job: Action | Job, key: str) -> None:
         step.actor,
         step.represented,
         awaited=isinstance(job, Job),
+        max_backoff=parse_duration(job.max_backoff),
     )
     step.change.jobs.append(order)

@@ -6,12 +6,11 @@ from typing import Any
 
 from paraph.engine.access import ADMIN, Caller
 from paraph.engine.errors import (
+    STEP_FAILURES,
     CommandNotAvailable,
     Conflict,
-    ExecutionFailed,
     Forbidden,
     InvalidInput,
-    LimitExceeded,
     ParaphError,
     did_you_mean,
 )
@@ -196,7 +195,7 @@ def _told(step: Step, ending: Ending | None) -> str:
 async def _instead(step: Step, caller: Caller) -> str:
     try:
         commands = await available(step, caller.identity_id, check_conditions=True)
-    except (ExecutionFailed, LimitExceeded):
+    except STEP_FAILURES:
         return ""  # another command's failing rule must not hide why this one is refused
     names = ", ".join(dict.fromkeys(f"'{each.name}'" for each in commands))
     return f" You can execute {names}." if names else " You have no command here now."

@@ -1,7 +1,7 @@
 """Why someone can or cannot act on a process, in sentences that a support person can act on."""
 
 from paraph.engine.clock import to_datetime
-from paraph.engine.errors import ExecutionFailed, LimitExceeded
+from paraph.engine.errors import STEP_FAILURES
 from paraph.engine.records import Explanation, ProcessStatus
 from paraph.engine.runtime import actors
 from paraph.engine.runtime.chains import follow_list
@@ -40,7 +40,7 @@ class Explainer:
             for branch, wait in step.state.waits():
                 try:
                     await self._wait(branch, wait)
-                except (ExecutionFailed, LimitExceeded) as error:
+                except STEP_FAILURES as error:
                     say(f"Who may act at {branch.activity} cannot be worked out. {error}")
             for question in step.state.questions:
                 await self._round(None, question)

@@ -1,15 +1,8 @@
-"""Asking a question, and changing who holds a task: claim, release and reassign."""
+"""Changing who holds a task: claim, release and reassign."""
 
 from paraph.engine.access import ADMIN, Caller
 from paraph.engine.errors import Conflict, Forbidden, InvalidInput
-from paraph.engine.records import Ask, HistoryKind, ProcessStatus, Seat
-from paraph.engine.runtime.answers import (
-    Place,
-    act_for_holder,
-    not_eligible,
-    require_pending,
-    require_unused_vote,
-)
+from paraph.engine.records import HistoryKind
 from paraph.engine.runtime.rounds import (
     NO_LONGER_ELIGIBLE,
     fit_for_seat,
@@ -17,27 +10,14 @@ from paraph.engine.runtime.rounds import (
     reseat,
     task_of,
 )
-from paraph.engine.runtime.state import Round
+from paraph.engine.runtime.seats import (
+    Place,
+    act_for_holder,
+    not_eligible,
+    require_pending,
+    require_unused_vote,
+)
 from paraph.engine.runtime.step import Step
-
-
-async def ask(step: Step, assignee: str, question: Ask) -> list[Seat]:
-    """Open a round that no branch waits for."""
-    if step.process.status is not ProcessStatus.IDLED:
-        raise Conflict(f"The process is {step.process.status}, so it takes no more questions.")
-    number = step.state.next_number()
-    round = Round(number, question, iteration=number if step.has_scheme else 0, asked=assignee)
-    step.state.questions.append(round)
-    await reseat(step, None, round)
-    if not (seats := round.pending):
-        raise InvalidInput.at("assignee", f"'{assignee}' names nobody who is active.")
-    assert step.actor
-    step.admit(step.actor)
-    step.comment = question.title
-    row = step.row(HistoryKind.COMMENT, None, trigger_name="Question")
-    row.allowed_to, row.task_id = [seat.assignee for seat in seats], step.task_id(seats[0])
-    step.record(row)
-    return seats
 
 
 async def claim(step: Step, caller: Caller, place: Place) -> None:

@@ -4,7 +4,7 @@ import logging
 from itertools import count
 from typing import Any
 
-from paraph.engine.errors import ExecutionFailed, LimitExceeded
+from paraph.engine.errors import STEP_FAILURES
 from paraph.engine.records import HistoryItem, HistoryKind, ProcessStatus
 from paraph.engine.runtime import actors
 from paraph.engine.runtime.branches import parallel_branches, start_branch
@@ -44,7 +44,7 @@ class Prediction:
         if step.process.status is ProcessStatus.IDLED:
             try:
                 await self._walk(step.root)
-            except (ExecutionFailed, LimitExceeded) as error:
+            except STEP_FAILURES as error:
                 log.debug("A prediction stopped early: %s", error.code)
         return self
 

@@ -1,19 +1,22 @@
-"""Checking what a caller wants to ask, outside any scheme."""
+"""Questions: tasks that a caller asks, and that no scheme has or waits for."""
 
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from paraph.engine.errors import Problem
+from paraph.engine.errors import Conflict, InvalidInput, Problem
 from paraph.engine.limits import Limits
-from paraph.engine.records import Ask, TaskOption
+from paraph.engine.records import Ask, HistoryKind, ProcessStatus, Seat, TaskOption
 from paraph.engine.runtime.parameters import refuse
+from paraph.engine.runtime.rounds import reseat
+from paraph.engine.runtime.state import Round
+from paraph.engine.runtime.step import Step
 from paraph.engine.scheme.json_schema import check_schema, field_names
 from paraph.engine.scheme.model import DEFAULT_OPTIONS, RESERVED_NAMES, TASK_TYPE
 from paraph.engine.values import check_json, check_text
 
 
-def question(
+def checked(
     limits: Limits,
     task_type: str,
     title: str,
@@ -61,3 +64,22 @@ def question(
         input_schema=input_schema,
         data=data,
     )
+
+
+async def ask(step: Step, assignee: str, question: Ask) -> list[Seat]:
+    """Open a round that no branch waits for."""
+    if step.process.status is not ProcessStatus.IDLED:
+        raise Conflict(f"The process is {step.process.status}, so it takes no more questions.")
+    number = step.state.next_number()
+    round = Round(number, question, iteration=number if step.has_scheme else 0, asked=assignee)
+    step.state.questions.append(round)
+    await reseat(step, None, round)
+    if not (seats := round.pending):
+        raise InvalidInput.at("assignee", f"'{assignee}' names nobody who is active.")
+    assert step.actor
+    step.admit(step.actor)
+    step.comment = question.title
+    row = step.row(HistoryKind.COMMENT, None, trigger_name="Question")
+    row.allowed_to, row.task_id = [seat.assignee for seat in seats], step.task_id(seats[0])
+    step.record(row)
+    return seats

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from paraph.engine.clock import SECOND
 from paraph.engine.records import (
     DEFAULT_PRIORITY,
     Ask,
@@ -110,6 +111,10 @@ class JobOrder(Struct, omit_defaults=True):
     identity_id: str | None = None
     impersonated_identity_id: str | None = None
     awaited: bool = False
+    max_backoff: int = 3_600 * SECOND
+
+    def pause_after(self, attempt: int) -> int:
+        return min(self.backoff << (attempt - 1), max(self.backoff, self.max_backoff))
 
 
 class State(Part):

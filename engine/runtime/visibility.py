@@ -1,11 +1,9 @@
-"""Who may see a process, and who could act on it now."""
+"""Who may see a process and its tasks."""
 
-from collections.abc import Collection
 from contextlib import suppress
 
 from paraph.engine.access import AUDITOR, Caller
-from paraph.engine.errors import ExecutionFailed, LimitExceeded
-from paraph.engine.records import Classifier, Wait
+from paraph.engine.errors import STEP_FAILURES
 from paraph.engine.runtime import actors
 from paraph.engine.runtime.commands import command_transitions, may_take
 from paraph.engine.runtime.rounds import fit_for_seat
@@ -18,7 +16,7 @@ async def sees(step: Step, caller: Caller) -> bool:
         return True
     try:
         return await _is_let_in(step, caller.identity_id)
-    except (ExecutionFailed, LimitExceeded):
+    except STEP_FAILURES:
         return False  # a failing rule must not tell a stranger that the process exists
 
 
@@ -27,7 +25,7 @@ async def tasks_as_substitute(step: Step, identity_id: str) -> set[str]:
     absent, found = step.directory.represented_by(identity_id), set[str]()
     for branch, round in step.state.open_rounds():
         seats = [seat for seat in round.pending if seat.assignee in absent]
-        with suppress(ExecutionFailed, LimitExceeded):
+        with suppress(*STEP_FAILURES):
             if seats and await fit_for_seat(step, branch, round, {identity_id}):
                 found.update(map(step.task_id, seats))
     return found
@@ -56,39 +54,3 @@ async def _is_let_in(step: Step, identity_id: str) -> bool:
                 if is_named and await may_take(scope, transition, identity_id, each):
                     return True
     return False
-
-
-async def live_actors(
-    step: Step, classifiers: Collection[Classifier] | None, command: str | None
-) -> list[str]:
-    """Who is named and permitted on the open waits' commands, whatever the inbox holds."""
-    found: set[str] = set()
-    for branch, _ in step.state.waits():
-        for each in command_transitions(step, branch):
-            is_wanted = classifiers is None or each.classifier in classifiers
-            if is_wanted and command in (None, each.command):
-                found.update(await actors.eligible(Scope(step, branch), each.allow, each.restrict))
-    return sorted(found)
-
-
-def current_approvers(step: Step, command: str | None) -> list[str]:
-    return sorted(
-        {
-            item.identity
-            for item in step.state.items
-            if command is None or any(each.name == command for each in item.available_commands)
-        }
-    )
-
-
-def open_waits(step: Step) -> list[Wait]:
-    """A line that only waits for its branches is left out: they are where the process waits."""
-    found = []
-    for branch, wait in step.state.waits():
-        approvers = sorted({item.identity for item in step.state.items if wait.id in item.wait_ids})
-        has_its_own = command_transitions(step, branch) or wait.rounds or wait.job
-        if has_its_own or not step.state.children(branch):
-            found.append(
-                Wait(wait.id, branch.name, branch.state, approvers, wait.since, wait.due_at)
-            )
-    return found

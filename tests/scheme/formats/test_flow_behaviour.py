@@ -162,14 +162,14 @@ async def test_a_function_may_be_named_by_a_reference(start, calls):
     assert calls == [{}]
 
 
-async def test_a_function_is_retried_with_doubling_pauses_and_then_fails_the_flow(start, calls):
-    retry = {"max_retries": 2, "base_delay_ms": 1500, "max_delay_ms": 10_000}
+async def test_a_function_is_retried_with_pauses_that_double_to_a_cap_and_then_fails(start, calls):
+    retry = {"max_retries": 3, "base_delay_ms": 1500, "max_delay_ms": 4000}
     run = await start(flow(call("a", "/lib/broken", retry=retry), say("never")))
     attempts = []
-    for seconds in 1.4, 0.2, 2.8, 0.2, 600:
+    for seconds in 1.4, 0.2, 2.8, 0.2, 3.8, 0.2, 600:
         await run.advance(seconds)
         attempts.append(len(calls))
-    assert attempts == [1, 2, 2, 3, 3]
+    assert attempts == [1, 2, 2, 3, 3, 4, 4]
     assert run.process.status == ProcessStatus.FAILED
 
 

@@ -51,9 +51,11 @@ def read_job(step: Fields, language: Language) -> Block:
     retries = step.take("max_retries", int, usual_retries)
     job.put("attempts", retries + 1, step.line("max_retries"))
     delay = step.take("base_delay_ms", int, step.take("retry_base_delay_ms", int, DEFAULT_DELAY_MS))
-    longest = step.take("max_delay_ms", int, step.take("retry_max_delay_ms", int, delay))
+    longest = step.take("max_delay_ms", int, step.take("retry_max_delay_ms", int))
     if retries:
-        job["backoff"] = milliseconds(min(delay, longest))
+        job["backoff"] = milliseconds(delay if longest is None else min(delay, longest))
+    if retries > 1 and longest is not None:
+        job["max_backoff"] = milliseconds(longest)
     if timeout := step.take("timeout_ms", int):
         job.put("timeout", milliseconds(timeout), step.line("timeout_ms"))
     return job
