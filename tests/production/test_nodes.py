@@ -118,6 +118,29 @@ async def test_work_moves_on_when_its_lease_runs_out_and_the_late_result_is_igno
     assert (await frozen.process(process)).revision == booked.revision
 
 
+async def test_a_result_that_comes_after_its_lease_is_ignored_also_if_it_comes_first(sandbox):
+    attempts = []
+
+    async def book(job):
+        attempts.append(finish := asyncio.Event())
+        await finish.wait()
+
+    options = {"plugins": [booking_plugin(book)], "poll_seconds": 0.02}
+    frozen, other = [await sandbox(BOOKING, **options) for _ in range(2)]
+    frozen.clock.advance(1)  # so that the job is not yet due for the other
+    process = await (await frozen.session("alice")).processes.start("booking")
+    await eventually(lambda: attempts)
+    other.clock.advance(LEASE / 1e6 + 2)
+    await eventually(lambda: len(attempts) == 2)
+
+    attempts[0].set()
+    await eventually(lambda: not frozen.engine.activity().running_work)
+    meanwhile = await (await frozen.admin()).worklists.processes()
+    attempts[1].set()
+    assert [each.state for each in meanwhile.nodes] == ["Book"]
+    assert (await other.process(process)).state == "Booked"
+
+
 async def test_a_lease_is_renewed_for_as_long_as_its_work_runs(sandbox):
     attempts, finish = [], asyncio.Event()
 
