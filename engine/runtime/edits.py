@@ -10,7 +10,7 @@ from paraph.engine.runtime.scope import Scope
 from paraph.engine.runtime.state import Branch, Wait
 from paraph.engine.runtime.step import Step
 from paraph.engine.runtime.waits import EDITED, close_wait, open_wait, start_over
-from paraph.engine.scheme.graph import _spread, exits, lies_ahead
+from paraph.engine.scheme.graph import exits, lies_ahead, spread
 from paraph.engine.values import check_json, differences
 
 TRIGGER = "SetParameters"
@@ -69,15 +69,13 @@ def _to_be_redone(step: Step, target: str) -> set[str]:
         return {to for to, _ in exits(activities[name]) if to not in back}
 
     # A way back need not be marked as reverse, so the earlier stages are taken out.
-    first_reached = _spread(
-        step.scheme.initial, lambda name: () if name == target else onward(name)
-    )
+    first_reached = spread(step.scheme.initial, lambda name: () if name == target else onward(name))
     earlier = {
         name
         for name in first_reached & step.state.steps.keys() - {target}
-        if step.deployment.depths[name] or target in _spread(name, onward)
+        if step.deployment.depths[name] or target in spread(name, onward)
     }
-    return _spread(target, onward) - earlier
+    return spread(target, onward) - earlier
 
 
 async def renew_beside(flow: Flow, editor: Branch, command: str) -> None:

@@ -66,7 +66,7 @@ def _line_led_to(scheme: Scheme, depth_of: dict[str, int], source: str, start: s
         ways = exits(activities[name]) if depth_of[name] == depth else ()
         return [to for to, descent in ways if not descent and to in depth_of]
 
-    reached = _spread(start, next_on_line)
+    reached = spread(start, next_on_line)
     inside = {name for name in reached if depth_of[name] == depth}
     can_end = any(
         each.join or each.exit for name in inside for each in activities[name].transitions
@@ -101,7 +101,7 @@ def _depths_from(scheme: Scheme, starts: dict[str, int], settled: dict[str, int]
 def within_branch(scheme: Scheme, depth_of: dict[str, int], first: str) -> set[str]:
     """The activities of the branch that starts at `first`, and of its own branches."""
     activities, depth = scheme.activities, depth_of[first]
-    return _spread(
+    return spread(
         first, lambda name: (to for to, _ in exits(activities[name]) if depth_of[to] >= depth)
     )
 
@@ -114,14 +114,14 @@ def region(scheme: Scheme, depth_of: dict[str, int], source: str, first: str) ->
     def up_to_merges(name: str) -> Iterable[str]:
         return _onward(scheme.activities[name]) if name == source or name not in merges else ()
 
-    return merges | _spread(source, up_to_merges)
+    return merges | spread(source, up_to_merges)
 
 
 def lies_ahead(scheme: Scheme, here: str, there: str) -> bool:
     """Whether `there` is a stage still to come: on the way from `here` to an end, and not back."""
 
     def ahead_of(start: str) -> set[str]:
-        return _spread(start, lambda name: _onward(scheme.activities[name]))
+        return spread(start, lambda name: _onward(scheme.activities[name]))
 
     beyond = ahead_of(there)
     leads_to_an_end = any(scheme.activities[name].final for name in beyond - {there})
@@ -134,7 +134,7 @@ def _onward(activity: Activity) -> list[str]:
     return [each.to for each in ways if each.to] + _fallbacks(activity)
 
 
-def _spread(start: str, next_to: Callable[[str], Iterable[str]]) -> set[str]:
+def spread(start: str, next_to: Callable[[str], Iterable[str]]) -> set[str]:
     reached, pending = {start}, [start]
     while pending:
         new = set(next_to(pending.pop())) - reached
