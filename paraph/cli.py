@@ -3,7 +3,7 @@
 import itertools
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from paraph.engine.errors import InvalidInput, ParaphError, SetupError, did_you_mean
+from paraph.engine.errors import InvalidInput, ParaphError, Problem, SetupError, did_you_mean
 
 if TYPE_CHECKING:
     from paraph.engine.scheme.load import KnownNames, LoadedScheme
@@ -20,8 +20,8 @@ PROGRESS_SECONDS = 2
 
 app = typer.Typer(
     help="Approvals and human tasks, with a live GraphQL API.",
-    no_args_is_help=True,
     add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
@@ -35,9 +35,27 @@ Database = Annotated[
 Plugins = Annotated[
     list[str] | None, Option(metavar="SPEC", help="module:attribute or file.py:attribute.")
 ]
+Directory = Annotated[Path | None, Option(metavar="FILE", help="Users and agents.")]
 Rules = Annotated[Path | None, Option(metavar="FILE", help="Rules that all schemes can use.")]
 Port = Annotated[int | None, Option(help="0 picks a free one.  [default: 8000]")]
 SchemeFile = Annotated[Path, Argument(metavar="FILE", help="A scheme in any format.")]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"paraph {version('paraph')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command()
@@ -52,7 +70,7 @@ def demo(port: Port = None) -> None:
 def serve(
     db: Database = None,
     schemes: Annotated[Path | None, Option(metavar="DIR", help="Schemes for all tenants.")] = None,
-    directory: Annotated[Path | None, Option(metavar="FILE", help="Users and agents.")] = None,
+    directory: Directory = None,
     plugin: Plugins = None,
     rules: Rules = None,
     host: Annotated[str | None, Option(help="[default: 127.0.0.1]")] = None,
@@ -98,8 +116,12 @@ def token(
         raise InvalidInput.at("", "The id and the tenant must not be empty.")
     try:
         seconds = parse_duration(expires) / SECOND
-    except ParaphError as error:
-        raise InvalidInput.at("--expires", str(error)) from None
+    except ParaphError:
+        seconds = 0
+    if seconds < 1:
+        raise InvalidInput.at(
+            "--expires", "Give from 1s to 100 years with a unit, as in 90m or 30d."
+        )
     settings = read_settings()
     if (secret := signing_secret(settings)) is None:
         reason = "Tokens come from the OIDC provider. To make your own too, set PARAPH_JWT_SECRET."
@@ -119,13 +141,14 @@ def token(
 @app.command()
 def check(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Schemes, or folders of them.")],
+    directory: Directory = None,
     plugin: Plugins = None,
     rules: Rules = None,
 ) -> None:
     """Report the errors and warnings of schemes. Errors give exit code 1."""
     from paraph.engine.plugins import Extensions, SearchOrder
     from paraph.engine.scheme.load import scheme_files
-    from paraph.files import in_file, read_rules
+    from paraph.files import read_rules
     from paraph.plugin_specs import load_plugin
     from paraph.settings import read_settings
 
@@ -135,16 +158,31 @@ def check(
     paths = [each for path in files for each in (scheme_files(path) if path.is_dir() else [path])]
     if not paths:
         raise InvalidInput.at(str(files[0]), "The folder holds no .yaml, .yml, .json or .xml file.")
-    failed = False
-    for path in paths:
-        try:
-            warnings = in_file(path, _load(path, known).warnings)
-        except InvalidInput as error:
-            failed = True
-            print(error)
-        else:
-            print("\n".join(f"{w.path}: warning: {w.message}" for w in warnings) or f"{path}: ok")
-    raise typer.Exit(int(failed))
+    passed = [_report(path, lambda file: _load(file, known).warnings) for path in paths]
+    if directory:
+        passed.append(_report(directory, _directory_warnings))
+    raise typer.Exit(0 if all(passed) else 1)
+
+
+def _directory_warnings(path: Path) -> list[Problem]:
+    from paraph.engine.directory.file import read_directory
+    from paraph.files import read_file
+
+    read_file(path, read_directory)
+    return []
+
+
+def _report(path: Path, read_warnings: Callable[[Path], Iterable[Problem]]) -> bool:
+    """Prints what is wrong with the file, and tells whether it is free of errors."""
+    from paraph.files import in_file
+
+    try:
+        warnings = in_file(path, read_warnings(path))
+    except InvalidInput as error:
+        print(error)
+        return False
+    print("\n".join(f"{w.path}: warning: {w.message}" for w in warnings) or f"{path}: ok")
+    return True
 
 
 @app.command()
@@ -241,6 +279,15 @@ def _load(path: Path, known: "KnownNames | None" = None) -> "LoadedScheme":
 def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8", line_buffering=True)  # type: ignore[union-attr]
     try:
-        app(prog_name="paraph")
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="paraph", standalone_mode=False) or 0)
+    except typer.TyperException as error:  # left to Typer, it would come with a block of usage
+        context = getattr(error, "ctx", None)
+        command = context.command_path if context else "paraph"
+        print(f"{command}: {error.format_message()}", file=sys.stderr)
+        sys.exit(2)
     except (ParaphError, SetupError) as error:
         sys.exit(str(error))
+    except OSError as error:
+        if not error.filename:
+            raise
+        sys.exit(f"{error.filename}: {error.strerror}.")

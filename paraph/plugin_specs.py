@@ -22,7 +22,7 @@ def load_plugin(spec: str) -> Plugin:
         raise refusal(f"There is no file {source}.")
     try:
         module = _import(source)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         theirs = [each for each in frames if each.name == "<module>"]
         place = f" at {theirs[-1].filename}:{theirs[-1].lineno}" if theirs else ""

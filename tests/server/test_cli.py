@@ -67,6 +67,13 @@ def test_check_reports_every_file_with_its_lines(run):
     assert run("check", "odd.yaml").code == 0
 
 
+def test_check_reads_a_directory_file_too(run):
+    write("people.yaml", "users:\n  ann: { manger: bo }\n")
+    done = run("check", SCHEMES, "--directory", "people.yaml")
+    assert done.code == 1
+    assert re.search(r"^people.yaml:2: .*'manager'", done.out, re.MULTILINE)
+
+
 def test_only_check_needs_the_plugin(run):
     write("sum.yaml", NEEDS_PLUGIN)
     assert "Total" in run("check", "sum.yaml").out
@@ -122,6 +129,9 @@ MISTAKES = [
     ("demo --port 70000", {}, "--port: "),
     ("token alice --role admn", {}, "Did you mean 'admin'"),
     ("token alice --expires soon", {}, "--expires: "),
+    ("token alice --expires 0s", {}, "--expires: Give from 1s"),
+    ("serve --plugin quits.py:plugin", {}, r"at \S*quits.py:1: SystemExit"),
+    (f"check {'x' * 300}", {}, "x: File name too long"),
     ("token alice", OIDC, "Tokens come from the OIDC provider"),
     ("convert missing.xml", {}, "missing.xml: No such file"),
     ("diagram bad", {}, "bad: Is a directory"),
@@ -139,11 +149,33 @@ def test_a_mistake_gives_one_clear_line(run, command, variables, message):
     write("people.yaml", "users:\n  ann: { manger: bo }\n" + "#" * 200)
     write("good.py", PLUGIN)
     write("crash.py", "\n1 / 0\n")
+    write("quits.py", "raise SystemExit(0)")
     write("typo.py", "def (")
     done = run(*command.split(), **{"port": "0"} | variables)
     assert (done.code, done.out) == (1, "")
     assert re.search(message, done.err), done.err
     assert len(done.err.splitlines()) == 1 or "--rules" in command, done.err
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("serv", "paraph: No such command 'serv'. Did you mean 'serve'"),
+        ("serve --prot 1", "paraph serve: No such option: --prot .*--port"),
+        ("serve --port abc", "paraph serve: .*'--port'.*integer"),
+        ("token", "paraph token: Missing argument 'ID'"),
+    ],
+)
+def test_a_wrong_flag_or_command_gives_one_line_and_code_2(run, command, message):
+    done = run(*command.split())
+    assert (done.code, done.out) == (2, "")
+    assert re.fullmatch(f"{message}.*\n", done.err), done.err
+
+
+def test_the_bare_command_gives_help_and_can_tell_its_version(run):
+    assert run() == run("-h") == run("--help")
+    assert "serve" in run().out
+    assert re.fullmatch(r"paraph \d\S+\n", run("--version").out)
 
 
 @pytest.mark.parametrize("command", ["serve", "demo"])
