@@ -1,0 +1,5 @@
+users:
+  mona: { name: Mona }
+
+agents:
+  assistant: { name: Support assistant, manager: mona }
