@@ -166,7 +166,7 @@ def read_settings(kind: type[Settings] = Settings, /, **flags: Any) -> Settings:
         for fault in error.errors():
             path, message = fault["loc"], fault["msg"].removeprefix("Value error, ")
             if fault["type"].startswith("path_not"):
-                message = f"There is no {fault['type'].removeprefix('path_not_')} {fault['input']}."
+                message = _wrong_path(Path(fault["input"]), fault["type"] == "path_not_file")
             if fault["type"] == "unexpected_keyword_argument":
                 message = f"There is no such limit.{did_you_mean(variable(*path), variables())}"
             name = f"--{path[0]}" if path and path[0] in given else variable(*path[:1])
@@ -178,6 +178,14 @@ def read_settings(kind: type[Settings] = Settings, /, **flags: Any) -> Settings:
                 )
             problems.append(Problem(name if path else "", message))
         raise InvalidInput(problems) from None
+
+
+def _wrong_path(path: Path, wants_file: bool) -> str:
+    if wants_file and path.is_dir():
+        return f"{path} is a folder. Give a file."
+    if not wants_file and path.is_file():
+        return f"{path} is a file. Give the folder that holds it."
+    return f"There is no {'file' if wants_file else 'folder'} {path}."
 
 
 def misspelt_variables() -> list[str]:

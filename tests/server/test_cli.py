@@ -96,7 +96,9 @@ def test_schema_prints_the_api_or_the_scheme_format(run):
 
 OIDC = {"oidc_issuer": "https://id.example.com", "oidc_audience": "paraph"}
 MISTAKES = [
-    ("serve --schemes nowhere", {}, "--schemes: There is no directory nowhere"),
+    ("serve --schemes nowhere", {}, "--schemes: There is no folder nowhere"),
+    ("serve --schemes people.yaml", {}, "people.yaml is a file. Give the folder"),
+    ("serve --directory bad", {}, "bad is a folder. Give a file"),
     ("serve", {"directory": "nobody.yaml"}, "PARAPH_DIRECTORY: There is no file nobody.yaml"),
     ("serve --schemes bad", {}, r"bad.broken.yaml:5: .*Nowhere"),
     ("serve --schemes twice", {}, "Two schemes are named 'purchase'"),
