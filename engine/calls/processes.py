@@ -110,7 +110,7 @@ class Processes(Calls):
         me, starter = self._caller.identity_id, step.process.started_by
         if starter != me and step.directory.substitute(starter) != me:
             self._caller.require(SERVICE, "Starting a process for someone else")
-        _represent(step, starter)
+        step.represent(starter)
         if step.scheme.starters is None:
             self._caller.require(
                 SERVICE, f"Starting '{step.scheme.name}', which names no starters,"
@@ -168,7 +168,7 @@ class Processes(Calls):
                 raise Conflict(
                     f"The process is at version {version}, not {expected_version}. Read it again."
                 )
-            _represent(step, on_behalf_of or self._caller.identity_id)
+            step.represent(on_behalf_of or self._caller.identity_id)
             await edits.set_parameters(step, given)
 
         return await self._run(self._call(process_id), act, comment)
@@ -219,9 +219,3 @@ class Processes(Calls):
         call.comment = comment
         step, _ = await self._node.stepper.run(call, act)
         return self._shown(step.process)
-
-
-def _represent(step: Step, identity_id: str) -> None:
-    if not step.directory.is_active(identity_id):
-        raise Forbidden(f"'{identity_id}' is inactive in the directory, so nobody acts for them.")
-    step.represented = identity_id

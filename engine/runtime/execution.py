@@ -114,6 +114,8 @@ async def _route(
             f"Acting for {step.name_of(on_behalf_of or '')} takes the role admin, "
             "or being their substitute now."
         )
+    if on_behalf_of and offering:
+        step.represent(on_behalf_of)
     for represented in [[on_behalf_of]] if on_behalf_of else [[actor], absent]:
         routes = []
         for branch, transitions in offering:

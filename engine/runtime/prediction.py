@@ -90,7 +90,8 @@ class Prediction:
             to = transition.to or step.state.parent(branch).activity
             leaves = transition.join or step.deployment.depths[to] < branch.depth
             if (state := step.scheme.states[to]) or leaves or step.scheme.activities[to].final:
-                row.destination_state = state or row.destination_state
+                shown = step.state.parent(branch).state if transition.join else None
+                row.destination_state = state or shown or row.destination_state
                 is_move = row.kind is HistoryKind.MOVE
                 if not is_move or not (leaves or row.initial_state in (None, state)):
                     self._add(row, to)

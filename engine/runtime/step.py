@@ -7,7 +7,7 @@ from typing import Any
 
 from paraph.engine.deployment import Deployment
 from paraph.engine.directory.roster import Roster, RosterView
-from paraph.engine.errors import Conflict
+from paraph.engine.errors import Conflict, Forbidden
 from paraph.engine.keys import part_id
 from paraph.engine.limits import Limits
 from paraph.engine.plugins import Extensions, ProcessView
@@ -95,6 +95,13 @@ class Step:
 
     def name_of(self, identity_id: str) -> str:
         return self.around.roster[identity_id].name
+
+    def represent(self, identity_id: str) -> None:
+        if not self.directory.is_active(identity_id):
+            raise Forbidden(
+                f"'{identity_id}' is inactive in the directory, so nobody acts for them."
+            )
+        self.represented = identity_id
 
     def parameters(self, branch: Branch) -> dict[str, Any]:
         """Never changed in place, so that an earlier result serves as a snapshot."""

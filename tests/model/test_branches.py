@@ -296,3 +296,18 @@ activities:
         await box.execute("alice", process, "Pay")
     await box.answer("bob", process, "approve")
     assert (await box.execute("alice", process, "Pay")).state == "Done"
+
+
+async def test_a_join_at_a_hidden_activity_is_predicted_as_it_is_then_recorded(running):
+    text = """
+activities:
+  Review: { transitions: [{ fork: true, to: Legal }, { after: 9d, to: Meet, classifier: reverse }] }
+  Legal: { transitions: [{ command: Approve, allow: /users/bob, join: true, to: Meet }] }
+  Meet: { state: null, transitions: [{ to: Done }] }
+"""
+    box, process = await running(text)
+    predicted = (await box.timeline(process))[0]
+    await box.execute("bob", process, "Approve")
+    recorded = (await box.timeline(process))[0]
+    assert (predicted.pending, recorded.pending) == (True, False)
+    assert predicted.destination_state == recorded.destination_state == "Review"
