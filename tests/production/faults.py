@@ -13,7 +13,7 @@ import signal
 import socket
 import sys
 from collections import Counter
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from textwrap import dedent
 from urllib.parse import urlsplit
 
@@ -179,7 +179,8 @@ class Cluster:
                 left = await load.call("admin", UNFINISHED, scheme=scheme)
                 return not left["processes"]["totalCount"]
 
-            await eventually(is_done, patience=60)
+            with suppress(TimeoutError):  # the audit below names each one that has not ended
+                await eventually(is_done, patience=60)
         async with Engine(self.url, plugins=[plugin]) as engine:
             await eventually(lambda: _is_at_rest(engine))
             admin = await engine.session(Caller("admin", roles=["admin"]))
