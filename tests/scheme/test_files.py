@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 
 import pytest
 
@@ -27,10 +28,18 @@ SAVED = {
 
 @pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
 def test_however_a_file_is_saved_it_reads_the_same(save):
-    scheme = (DEMO / "schemes" / "order.yaml").read_text() + "description: |\n  Café 😀\n  Zoë\n"
+    scheme = (DEMO / "schemes" / "order.yaml").read_text()
+    scheme = re.sub("description: .*", "description: |\n  Café 😀\n  Zoë", scheme, count=1)
     assert load(save(scheme)).document == load(scheme).document
     people = (DEMO / "directory.yaml").read_text()
     assert read_directory(save(people)) == read_directory(people)
+
+
+@pytest.mark.parametrize("name", ["purchase", "order"])
+def test_sorted_keys_do_not_make_a_scheme_start_at_its_end(name):
+    document = load((DEMO / "schemes" / f"{name}.yaml").read_text()).document
+    (problem,) = problems(json.dumps(document, sort_keys=True))
+    assert "would start at 'Approved'" in problem.message
 
 
 @pytest.mark.parametrize(

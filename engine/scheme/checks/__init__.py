@@ -6,6 +6,7 @@ from paraph.engine.scheme.checks.advice import advise
 from paraph.engine.scheme.checks.declarations import check_declarations
 from paraph.engine.scheme.checks.review import KnownNames, Review
 from paraph.engine.scheme.document import Path
+from paraph.engine.scheme.graph import exits, spread
 from paraph.engine.scheme.model import Activity, Rule, Scheme
 
 __all__ = ["KnownNames", "Review", "check", "check_rules"]
@@ -18,8 +19,29 @@ def check(scheme: Scheme, known: KnownNames | None, limits: Limits) -> Review:
     for name, activity in scheme.activities.items():
         check_activity(review, name, activity)
     if not review.errors:
+        _check_order(review)
+    if not review.errors:
         review.warnings += advise(review)
     return review
+
+
+def _check_order(review: Review) -> None:
+    """Many tools sort keys. A scheme that then starts at `Approved` would approve everything."""
+    activities, initial = review.scheme.activities, review.scheme.initial
+    if list(activities) not in (sorted(activities), sorted(activities, key=str.casefold)):
+        return
+
+    def ahead_of(start: str) -> set[str]:
+        return spread(start, lambda name: (to for to, _ in exits(activities[name])))
+
+    # What only an edit leads to is not skipped, unless the process is over at once.
+    reached = ahead_of(initial) if activities[initial].final else review.depths
+    if any(ahead_of(name) == activities.keys() for name in activities if name not in reached):
+        review.error(
+            ("activities", initial),
+            f"A process would start at '{initial}' and skip what leads there. The activities"
+            " seem to have been sorted by name. Put them in the order of the process.",
+        )
 
 
 def check_rules(rules: dict[str, Rule]) -> list[tuple[Path, str]]:
