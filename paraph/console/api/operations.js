@@ -110,7 +110,10 @@ export const PREVIEW = `query Preview($scheme: String!, $parameters: JSON) {
 }`;
 
 export const PEOPLE = `query People($search: String) {
-  identities(search: $search, first: 6, active: true) { nodes ${PERSON} }
+  identities(search: $search, first: 5, active: true) {
+    nodes ${PERSON}
+    pageInfo { hasNextPage }
+  }
 }`;
 
 export const EXPLAIN = `query Explain($processId: ID!, $identityId: ID) {

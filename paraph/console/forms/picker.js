@@ -5,7 +5,7 @@ import { debounced, fill, h, uniqueId } from "../ui/dom.js";
 import { person } from "../ui/parts.js";
 import { labelled } from "./controls.js";
 
-/** @import { Identity } from "../types.js" */
+/** @import { Identity, Page } from "../types.js" */
 
 /**
  * Reads as the chosen identity.
@@ -34,13 +34,17 @@ export function personPicker(label, { except, chosen } = {}) {
   async function search() {
     const text = input.value.trim();
     try {
-      /** @type {Identity[]} */
-      const found = (await query(PEOPLE, { search: text || null })).identities.nodes;
+      /** @type {Page<Identity>} */
+      const { nodes: found, pageInfo } = (await query(PEOPLE, { search: text || null })).identities;
       if (text !== input.value.trim()) return;
       // An identity need not be in the directory.
       if (!found.length && text) found.push({ id: text, name: "Someone outside the directory" });
       choice = found.find(({ id }) => id === choice?.id);
-      fill(results, found.filter(({ id }) => id !== except).map(option));
+      fill(
+        results,
+        found.filter(({ id }) => id !== except).map(option),
+        pageInfo.hasNextPage && h("p", { class: "muted" }, "Type a name to find others."),
+      );
     } catch (error) {
       fill(results, h("p", { class: "muted" }, /** @type {Error} */ (error).message));
     }

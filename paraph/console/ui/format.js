@@ -39,7 +39,8 @@ export const fullTime = (time) =>
 function span(milliseconds) {
   const minutes = Math.max(1, Math.round(Math.abs(milliseconds) / 60_000));
   if (minutes < 60) return `${minutes}m`;
-  return minutes < 24 * 60 ? `${Math.round(minutes / 60)}h` : `${Math.round(minutes / 1440)}d`;
+  const hours = Math.round(minutes / 60);
+  return hours < 24 ? `${hours}h` : `${Math.round(hours / 24)}d`;
 }
 
 /** @param {HTMLTimeElement} element */

@@ -152,7 +152,11 @@ function cancel(processId) {
 
 /** @param {string} processId */
 function move(processId) {
-  const state = line({ label: "State", required: true, hint: "As the scheme spells it." });
+  const state = line({
+    label: "State",
+    required: true,
+    hint: "As the scheme spells it, such as ManagerReview.",
+  });
   const text = "This skips the scheme's rules, and is recorded under your name.";
   formDialog(
     "Move to a stage",

@@ -40,7 +40,7 @@ export function decisions(app, decided) {
   function update(process, tasks) {
     const offers = [
       ...(process ? commandOffers(process) : []),
-      ...tasks.map((task) => taskOffer(app, task)),
+      ...tasks.map((task) => taskOffer(app, task, process)),
     ];
     // Once the page has shown a card, any later one could slip under a click that was meant for
     // the first. So it stays folded until the viewer asks for it.
@@ -121,6 +121,9 @@ export function decisions(app, decided) {
   return { element, update };
 }
 
+/** @param {string | null | undefined} stage */
+const heading = (stage) => (stage ? `Your decision: ${words(stage)}` : "Your decision");
+
 /**
  * @param {Process} process
  * @returns {Offer[]}
@@ -133,7 +136,7 @@ function commandOffers({ id, availableCommands, waits, localizedState }) {
       waits.length > 1 ? waits.find((wait) => wait.id === waitId)?.state : localizedState;
     return {
       id: waitId,
-      title: stage ? `Your decision: ${words(stage)}` : "Your decision",
+      title: heading(stage),
       choices: commandChoices(id, commands),
       onBehalfOf: commands.find((command) => command.onBehalfOf)?.onBehalfOf ?? null,
     };
@@ -143,11 +146,13 @@ function commandOffers({ id, availableCommands, waits, localizedState }) {
 /**
  * @param {App} app
  * @param {Task} task
+ * @param {Process | null} process
  * @returns {Offer}
  */
-const taskOffer = ({ me }, task) => ({
+const taskOffer = ({ me }, task, process) => ({
   id: task.id,
-  title: task.title,
+  // With no title of their own, the tasks of two branches would look the same.
+  title: task.title === process?.title ? heading(task.stepId) : task.title,
   choices: taskChoices(task),
   onBehalfOf: task.assignee.id === me.id ? null : task.assignee,
   task,

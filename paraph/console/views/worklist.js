@@ -172,7 +172,7 @@ export function worklist(app, source, signal) {
       pane,
       id
         ? detail(app, kind, id, AbortSignal.any([signal, leave.signal]))
-        : empty(source.icon, "Nothing open", hint),
+        : empty(source.icon, "Open an item", hint),
     );
     pane.scrollTop = 0;
     // Where the item takes the list's place, the focus must not stay behind on a hidden row.
