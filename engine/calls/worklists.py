@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from paraph.engine.access import AUDITOR, Caller
+from paraph.engine.access import ADMIN, AUDITOR, Caller
 from paraph.engine.calls.base import Calls
 from paraph.engine.filters import HistoryFilter, InboxFilter, InboxOrder, ProcessFilter, TimeOrder
 from paraph.engine.records import (
@@ -161,7 +161,11 @@ class Worklists(Calls):
 
     async def explain(self, process: str | Process, identity_id: str | None = None) -> Explanation:
         subject, step = self._subject(identity_id), await self._open(process)
-        return await Explainer(step, subject, await self._subject_sees(step, subject)).run()
+        why = await Explainer(step, subject, await self._subject_sees(step, subject)).run()
+        is_admin = subject == self._caller.identity_id and self._caller.has(ADMIN)
+        if is_admin and not why.can_act and step.state.items:
+            why.reasons.append("As an admin, you can still decide for others, unless restricted.")
+        return why
 
     async def _subject_sees(self, step: Step, subject: str) -> bool:
         is_me = subject == self._caller.identity_id

@@ -64,7 +64,5 @@ def _problems(
 
 def _missing(required: list[str], given: Collection[str]) -> list[Problem]:
     return [
-        Problem(f"parameters.{name}", f"'{name}' is required.")
-        for name in required
-        if name not in given
+        Problem(f"parameters.{name}", "This is required.") for name in required if name not in given
     ]

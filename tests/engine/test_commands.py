@@ -179,7 +179,7 @@ async def test_a_wrong_input_is_refused_by_name(box, inputs, message):
 async def test_an_input_may_be_required_or_have_a_default(sandbox):
     inputs = {"code": "required", "note": {"default": "none"}}
     box, process = await begin(sandbox, review(command(), commands={"Approve": {"inputs": inputs}}))
-    with pytest.raises(InvalidInput, match="'code' is required"):
+    with pytest.raises(InvalidInput, match="code: This is required"):
         await box.execute("mona", process, "Approve")
     process = await box.execute("mona", process, "Approve", code=7)
     assert process.parameters == {"code": 7, "note": "none"}

@@ -238,7 +238,7 @@ async def test_a_preview_gives_the_predicted_stages_and_starts_nothing(box):
 
 async def test_a_preview_is_refused_as_the_start_would_be(box):
     alice = await calls(box, "alice")
-    with pytest.raises(InvalidInput, match="'amount' is required"):
+    with pytest.raises(InvalidInput, match="amount: This is required"):
         await alice.preview("purchase", {"item": "Pen"})
     with pytest.raises(Forbidden):
         await alice.preview("purchase", {"item": "Pen", "amount": 1}, on_behalf_of="bob")

@@ -50,7 +50,7 @@ class Generator:
     def line(self, prefix, length, end, ways_out, depth):
         """Stages in a row. A refusal goes back to one of them, or out to an outer line."""
         names = [f"{prefix}{number}" for number in range(length)]
-        kinds = [self.commands] * 3 + [self.task] * 3 + [self.chain, self.routing, self.job]
+        kinds = [self.commands, self.task] * 3 + [self.chain, self.chain, self.routing, self.job]
         kinds += [self.parallel, self.parallel, self.fork, self.fork] if depth < 2 else []
         for number, name in enumerate(names):
             onward = {"to": names[number + 1]} if names[number + 1 :] else end

@@ -133,6 +133,13 @@ async def test_it_tells_of_a_job(running):
     await says(box, process, "bob", "its job has not run")
 
 
+async def test_it_tells_an_admin_that_they_can_decide_for_others(running):
+    box, process = await running(command("allow: /users/bob"))
+    worklists = (await box.admin()).worklists
+    assert "As an admin" in (await worklists.explain(process.id)).reasons[-1]
+    assert "As an admin" not in (await worklists.explain(process.id, "carol")).reasons[-1]
+
+
 async def test_asking_about_someone_else_takes_a_role(running):
     box, process = await running(command("allow: /users/bob"))
     worklists = (await box.session("alice")).worklists

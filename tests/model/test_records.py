@@ -28,7 +28,7 @@ async def test_a_preview_says_when_it_cannot_reach_the_end_and_refuses_as_a_star
     processes = (await box.session("alice")).processes
     too_much = {"supplier": "Acme", "lines": [{"centre": "it", "amount": 1e9}]}
     assert not (await processes.preview("order", too_much)).complete
-    with pytest.raises(InvalidInput, match="'lines' is required"):
+    with pytest.raises(InvalidInput, match="lines: This is required"):
         await processes.preview("order", {"supplier": "Acme"})
     with pytest.raises(Forbidden):
         await processes.preview("order", too_much, on_behalf_of="bob")

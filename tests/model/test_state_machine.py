@@ -110,6 +110,7 @@ class Driver:
     async def offer(self, tasks):
         """Someone's inbox item, and a session that is usually theirs."""
         items = [item for item in self.step.state.items if bool(item.task_id) == tasks]
+        items += [item for item in items if item.on_behalf_of] * 4
         item = self.pick(items) if items else None
         who = item.identity if item and self.random.random() < 0.85 else self.pick(PEOPLE)
         return item, await self.box.session(who)

@@ -81,7 +81,7 @@ async def test_a_dry_run_lists_what_would_not_fit_and_a_real_one_moves_the_rest(
     [
         ("activities:\n  Review: { transitions: [{ to: Done }] }", "is now automatic"),
         ("activities:\n  Review: { final: true }", "is now final"),
-        ("parameters: { cost: { type: number } }" + STAYS, "'cost' is required"),
+        ("parameters: { cost: { type: number } }" + STAYS, "cost: This is required"),
         ("parameters: { amount: { type: string } }" + STAYS, "parameters.amount"),
         ('title: "{{ amount + [] }}"' + STAYS, "amount + []"),
     ],
