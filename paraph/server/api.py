@@ -1,6 +1,7 @@
 """The way of a request between any transport and the executor: sign-in, context, errors."""
 
 import asyncio
+import math
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -12,6 +13,7 @@ from starlette.requests import HTTPConnection
 from paraph.engine.access import Caller
 from paraph.engine.engine import Engine
 from paraph.engine.errors import Unavailable
+from paraph.engine.node.stopping import stop
 from paraph.execution.executor import Executor, Prepared, Result
 from paraph.resolvers.context import Context
 from paraph.schema.roots import schema
@@ -21,6 +23,7 @@ from paraph.server.errors import report
 
 # A GraphQL response. One without `data` is a refusal of the whole request.
 Answer = dict[str, Any]
+RECHECK_SECONDS = 60
 
 
 class Api:
@@ -92,13 +95,29 @@ class Api:
         try:
             async with asyncio.timeout(min(sign_in.expires - time.time(), 10**9)):
                 session = await self._engine.session(caller)
-                await self._executor.subscribe(prepared, new_context, deliver)
+                following = self._executor.subscribe(prepared, new_context, deliver)
+                if sign_in.expires < math.inf:
+                    await following
+                else:
+                    await self._while_signed_in(asyncio.create_task(following), caller, connection)
             # Were it to complete, a client would take it that there is nothing more to come.
             raise Unavailable("The server is stopping. Subscribe again from the last cursor.")
         except Exception as error:
             return {"errors": report(expired() if type(error) is TimeoutError else error, caller)}
         finally:
             metrics.subscriptions.dec()
+
+    async def _while_signed_in(
+        self, following: asyncio.Task[None], caller: Caller, connection: HTTPConnection
+    ) -> None:
+        """A host's sign-in that names no end can end all the same, so the host is asked again."""
+        try:
+            while not (await asyncio.wait([following], timeout=RECHECK_SECONDS))[0]:
+                if (await self.sign_in(connection)).caller != caller:
+                    raise expired()
+            following.result()
+        finally:
+            await stop(following)
 
     async def _context(self, caller: Caller) -> Context:
         return Context(await self._engine.session(caller), self.limits)

@@ -11,6 +11,7 @@ from websockets.exceptions import InvalidStatus
 
 import paraph
 from paraph.demo.server import DIRECTORY, SCHEMES
+from paraph.server import api
 from tests.server.conftest import START, VIEWER, WATCH, cursor_of
 from tests.servers import Client, refused, serving_app
 
@@ -25,7 +26,8 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-async def test_a_host_mounts_paraph_behind_its_own_cookies(tmp_path):
+async def test_a_host_mounts_paraph_behind_its_own_cookies(tmp_path, monkeypatch):
+    monkeypatch.setattr(api, "RECHECK_SECONDS", 0.01)
     host = {}
     exec(MOUNTING, host)
     host["sessions"] |= {"a1": "alice", "m1": "mona"}
@@ -41,11 +43,15 @@ async def test_a_host_mounts_paraph_behind_its_own_cookies(tmp_path):
             mona.sse(WATCH, after=after) as stream,
         ):
             await alice.query(START)
-            for events in stream, await socket.subscribe(WATCH, after=after):
+            feeds = stream, await socket.subscribe(WATCH, after=after)
+            for events in feeds:
                 assert (await events.next())["inboxChanged"]["kind"] == "ADDED"
             del host["sessions"]["m1"]
             with refused("UNAUTHENTICATED"):
                 await socket.query(VIEWER)
+            for events in feeds:
+                with refused("UNAUTHENTICATED"):
+                    await events.next()
 
         with pytest.raises(InvalidStatus, match="403"):
             await alice.connect(additional_headers=alice.headers, origin="https://example.org")
