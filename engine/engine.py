@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack
 from functools import partial
 from importlib.util import find_spec
 from typing import NamedTuple, Self
+from urllib.parse import urlsplit
 
 from paraph.engine.access import Caller
 from paraph.engine.calls.session import Session
@@ -216,6 +217,10 @@ def _checked(wake_up_url: str) -> str:
     needs = {"redis": "redis", "rediss": "redis", "postgresql": "asyncpg", "memory": "asyncio"}
     if scheme not in needs:
         raise SetupError("The wake-up URL must start with redis://, rediss:// or postgresql://.")
+    try:
+        _ = urlsplit(wake_up_url).port
+    except ValueError:
+        raise SetupError("The wake-up URL's host or port cannot be read. Correct it.") from None
     if find_spec(needs[scheme]) is None:
         extra = "postgres" if scheme == "postgresql" else "redis"
         raise SetupError(f"Wake-ups through {scheme} need Paraph's extra `{extra}`. Install it.")

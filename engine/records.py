@@ -11,6 +11,10 @@ from paraph.engine.keys import part_id
 DEFAULT_PRIORITY = 3
 
 
+class Record(Struct, gc=False):
+    """Records are trees, so the collector of cycles need not walk the many that a page holds."""
+
+
 class ProcessStatus(StrEnum):
     IDLED = auto()
     FINALIZED = auto()
@@ -18,7 +22,7 @@ class ProcessStatus(StrEnum):
     CANCELLED = auto()
 
 
-class Process(Struct, omit_defaults=True):
+class Process(Record, omit_defaults=True):
     key: int  # unique across tenants, and rising with time
     tenant: str
     id: str
@@ -45,7 +49,7 @@ class Classifier(StrEnum):
     NOT_SPECIFIED = auto()
 
 
-class Command(Struct, omit_defaults=True):
+class Command(Record, omit_defaults=True):
     name: str
     wait_id: str
     scheme_key: int
@@ -53,7 +57,7 @@ class Command(Struct, omit_defaults=True):
     on_behalf_of: str | None = None
 
 
-class Wait(Struct):
+class Wait(Record):
     id: str
     branch: str | None
     state: str | None
@@ -69,13 +73,13 @@ class TaskStatus(StrEnum):
     CANCELLED = auto()
 
 
-class TaskOption(Struct, omit_defaults=True):
+class TaskOption(Record, omit_defaults=True):
     value: str
     label: str
     style: str | None = None
 
 
-class GroupProgress(Struct):
+class GroupProgress(Record):
     total: int
     required: int
     responded: int
@@ -83,7 +87,7 @@ class GroupProgress(Struct):
     satisfied: bool
 
 
-class Ask(Struct, kw_only=True, omit_defaults=True):
+class Ask(Record, kw_only=True, omit_defaults=True):
     """What all the tasks of one round have in common."""
 
     task_type: str
@@ -100,7 +104,7 @@ class Ask(Struct, kw_only=True, omit_defaults=True):
     group: GroupProgress | None = None
 
 
-class Seat(Struct, omit_defaults=True):
+class Seat(Record, omit_defaults=True):
     """One member's place in a round. It stays the same seat when it is handed to another."""
 
     number: int
@@ -142,7 +146,7 @@ class Task(Ask, kw_only=True):
     suggestion: dict[str, Any] | None
 
 
-class InboxItem(Struct, omit_defaults=True):
+class InboxItem(Record, omit_defaults=True):
     identity: str
     title: str
     priority: int
@@ -160,7 +164,7 @@ class InboxItem(Struct, omit_defaults=True):
     task: Task | None = None
 
 
-class OutboxItem(Struct):
+class OutboxItem(Record):
     process: Process
     first_approval_time: int
     last_approval_time: int
@@ -178,7 +182,7 @@ class HistoryKind(StrEnum):
     CANCELLATION = auto()
 
 
-class HistoryItem(Struct, omit_defaults=True):
+class HistoryItem(Record, omit_defaults=True):
     kind: HistoryKind
     sort: int = 0
     branch: str | None = None
@@ -204,7 +208,7 @@ class HistoryItem(Struct, omit_defaults=True):
         return self.transition_time is None
 
 
-class Transition(Struct, omit_defaults=True):
+class Transition(Record, omit_defaults=True):
     sort: int
     to_activity: str
     transition_time: int
@@ -222,7 +226,7 @@ class InboxEventKind(StrEnum):
     RESET = auto()
 
 
-class InboxEvent(Struct):
+class InboxEvent(Record):
     cursor: str
     kind: InboxEventKind
     occurred_at: int
@@ -241,7 +245,7 @@ class ProcessEventKind(StrEnum):
     RESET = auto()
 
 
-class ProcessEvent(Struct):
+class ProcessEvent(Record):
     cursor: str
     kind: ProcessEventKind
     occurred_at: int
@@ -252,23 +256,23 @@ class ProcessEvent(Struct):
     parameters: dict[str, Any] | None = None
 
 
-class PreviewStage(Struct):
+class PreviewStage(Record):
     state: str | None
     allowed_to: list[str]
 
 
-class Preview(Struct):
+class Preview(Record):
     stages: list[PreviewStage]
     complete: bool
 
 
-class Explanation(Struct):
+class Explanation(Record):
     can_act: bool
     in_inbox: bool
     reasons: list[str]
 
 
-class TaskResult(Struct):
+class TaskResult(Record):
     task: Task
     process: Process | None
     resumed: bool
@@ -284,18 +288,18 @@ class DecisionResult(Struct):
         return self.error is None
 
 
-class Count(Struct):
+class Count(Record):
     scheme: str | None
     state: str | None
     count: int
 
 
-class Misfit(Struct):
+class Misfit(Record):
     process_id: str
     reasons: list[str]
 
 
-class Migration(Struct):
+class Migration(Record):
     version: int
     migrated: int
     misfits: list[Misfit]
@@ -308,7 +312,7 @@ class AuditKind(StrEnum):
     PROCESS_DELETED = auto()
 
 
-class AuditEntry(Struct):
+class AuditEntry(Record):
     id: str
     occurred_at: int
     identity: str | None  # None for the operator's files

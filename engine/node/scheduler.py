@@ -31,8 +31,8 @@ class Duty(NamedTuple):
     slots: int
 
 
-def backoff(attempts: int, first: int = SECOND) -> int:
-    return min(first << min(attempts - 1, 30), max(first, LONGEST_BACKOFF))
+def backoff(attempts: int) -> int:
+    return min(SECOND << min(attempts - 1, 30), LONGEST_BACKOFF)
 
 
 class Scheduler:

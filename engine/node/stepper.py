@@ -3,12 +3,12 @@
 import asyncio
 import random
 from collections.abc import Awaitable, Callable, Collection, Hashable
-from dataclasses import dataclass
 from functools import partial
 from hashlib import blake2b
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from paraph.engine.access import Caller
 from paraph.engine.clock import Clock
@@ -36,8 +36,7 @@ from paraph.engine.store.writer import PROCESS_REVISION, TENANT_REVISION, Write,
 ATTEMPTS = 200
 
 
-@dataclass(slots=True)
-class Call:
+class Call(Struct):
     """A step to make. With no caller, the engine itself acts."""
 
     tenant: str

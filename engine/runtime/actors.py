@@ -1,6 +1,6 @@
 """Whom a scheme's actors name, and who passes `allow` and `restrict`."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Hashable, Iterable, Set
 from functools import lru_cache
 from typing import Any
 
@@ -19,8 +19,16 @@ async def eligible(scope: Scope, allow: Who | None, restrict: Who | None) -> lis
     """Those whom `allow` names and who are permitted, in a stable order."""
     if allow is None:
         return []
-    candidates = await named_by(scope, allow)
-    return sorted(await permitted(scope, allow, restrict, candidates))
+    # The transitions of one activity are mostly for the same people.
+    key = scope.branch.number, _key(allow), restrict and _key(restrict)
+    known = {} if scope.extra else scope.step.named
+    if key not in known:
+        known[key] = await permitted(scope, allow, restrict, await named_by(scope, allow))
+    return sorted(known[key])
+
+
+def _key(who: Who) -> Hashable:
+    return *who.any, None, *who.all
 
 
 async def named_by(scope: Scope, who: Who) -> Set[str]:

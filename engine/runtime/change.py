@@ -1,6 +1,6 @@
 """What one step adds to a process's records. The store writes it whole or not at all."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from paraph.engine.records import (
     HistoryItem,
@@ -14,27 +14,26 @@ from paraph.engine.records import (
 from paraph.engine.runtime.state import JobOrder, Round
 
 
-@dataclass(slots=True)
-class Change:
+class Change(Struct):
     before: Process
     items_before: list[InboxItem]
     alarm_before: int | None
     is_step: bool = False  # someone or something acted, as against a mere refresh
-    history: list[HistoryItem] = field(default_factory=list)
-    transitions: list[Transition] = field(default_factory=list)
-    rounds: dict[int, Round] = field(default_factory=dict)
-    seats: dict[int, tuple[Round, Seat]] = field(default_factory=dict)
-    inbox: list[tuple[InboxEventKind, InboxItem]] = field(default_factory=list)
-    events: list[ProcessEventKind] = field(default_factory=list)
-    participants: set[str] = field(default_factory=set)
-    new_in_outbox_of: set[str] = field(default_factory=set)
-    watched: set[str] = field(default_factory=set)
-    unwatched: set[str] = field(default_factory=set)
-    jobs: list[JobOrder] = field(default_factory=list)
-    dropped_jobs: list[str] = field(default_factory=list)
+    history: list[HistoryItem] = []
+    transitions: list[Transition] = []
+    rounds: dict[int, Round] = {}
+    seats: dict[int, tuple[Round, Seat]] = {}
+    inbox: list[tuple[InboxEventKind, InboxItem]] = []
+    events: list[ProcessEventKind] = []
+    participants: set[str] = set()
+    new_in_outbox_of: set[str] = set()
+    watched: set[str] = set()
+    unwatched: set[str] = set()
+    jobs: list[JobOrder] = []
+    dropped_jobs: list[str] = []
     drops_all_jobs: bool = False
-    consultations: list[str] = field(default_factory=list)  # ids of tasks to put to a model
-    reminded: set[str] = field(default_factory=set)  # ids of waits
+    consultations: list[str] = []  # ids of tasks to put to a model
+    reminded: set[str] = set()  # ids of waits
     sets_timers: bool = False  # which need not move the next alarm, when two are due together
     deadline: int | None = None  # it must not commit at or after this moment
 

@@ -1,8 +1,9 @@
 """Executing a command, or saying why it cannot be."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from paraph.engine.access import ADMIN, Caller
 from paraph.engine.errors import (
@@ -26,8 +27,7 @@ from paraph.engine.scheme.model import Transition
 from paraph.engine.values import check_json, check_text, differences
 
 
-@dataclass(slots=True)
-class Route:
+class Route(Struct):
     """The transitions of one command that one identity may take at one wait."""
 
     branch: Branch

@@ -1,8 +1,9 @@
 """Moving along transitions until every branch rests."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from paraph.engine.errors import ExecutionFailed, LimitExceeded
 from paraph.engine.records import HistoryItem, ProcessStatus
@@ -26,8 +27,7 @@ from paraph.engine.scheme.model import UNSATISFIED, Names, Transition
 from paraph.engine.values import differences
 
 
-@dataclass(slots=True)
-class Move:
+class Move(Struct):
     """A branch on its way to an activity."""
 
     branch: Branch

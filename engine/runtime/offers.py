@@ -1,8 +1,8 @@
 """Working out, afresh, what should be in whose inbox."""
 
 from collections.abc import Set
-from dataclasses import dataclass, field
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from paraph.engine.records import Command, InboxItem
@@ -17,9 +17,8 @@ from paraph.engine.runtime.step import Step
 from paraph.engine.scheme.model import Transition
 
 
-@dataclass(slots=True)
-class Offers:
-    items: list[InboxItem] = field(default_factory=list)
+class Offers(Struct):
+    items: list[InboxItem] = []
     unassigned: bool = False  # some wait lacks the people to decide it
 
 

@@ -16,7 +16,7 @@ from paraph.engine.records import (
 )
 
 
-class Part(Struct, eq=False, omit_defaults=True):
+class Part(Struct, eq=False, gc=False, omit_defaults=True):
     """Parts are changed in place, and compare by identity."""
 
 
@@ -34,12 +34,15 @@ class Round(Part):
 
     @property
     def pending(self) -> list[Seat]:
-        return [seat for seat in self.seats if seat.status is TaskStatus.PENDING]
+        return self._having(TaskStatus.PENDING)
 
     @property
     def answered(self) -> list[Seat]:
         """In the order of their answers."""
-        return [seat for seat in self.seats if seat.status is TaskStatus.COMPLETED]
+        return self._having(TaskStatus.COMPLETED)
+
+    def _having(self, status: TaskStatus) -> list[Seat]:
+        return [seat for seat in self.seats if seat.status is status]
 
     @property
     def voters(self) -> set[str]:

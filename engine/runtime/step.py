@@ -1,9 +1,10 @@
 """The context of one step: the process, who acts and when, and the change so far."""
 
-from collections.abc import Awaitable, Callable, Set
+from collections.abc import Awaitable, Callable, Hashable, Set
 from copy import copy, deepcopy
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from paraph.engine.deployment import Deployment
 from paraph.engine.directory.roster import Roster, RosterView
@@ -16,9 +17,10 @@ from paraph.engine.runtime.change import Change
 from paraph.engine.runtime.state import Branch, Case, Round
 from paraph.engine.scheme.model import Activity, Read, Scheme
 
+HALTED = ProcessStatus.FAILED, ProcessStatus.CANCELLED
 
-@dataclass(frozen=True)
-class Surroundings:
+
+class Surroundings(Struct, frozen=True):
     """What a step may consult outside its own process."""
 
     limits: Limits
@@ -29,6 +31,10 @@ class Surroundings:
 
 
 class Step:
+    # A task outside any process has neither.
+    deployment: Deployment
+    scheme: Scheme
+
     def __init__(
         self,
         around: Surroundings,
@@ -41,7 +47,9 @@ class Step:
         self.limits = around.limits
         self.process = case.process
         self.state = case.state
-        self._deployment = deployment
+        self.has_scheme = deployment is not None
+        if deployment:
+            self.deployment, self.scheme = deployment, deployment.scheme
         self.now = now
         self.directory = RosterView(around.roster, now, case.process.scheme_name)
         self.actor = actor
@@ -50,27 +58,13 @@ class Step:
         self.comment: str | None = None
         self.is_prediction = False
         self.change = Change(copy(case.process), case.state.items, case.state.alarm)
-        # Whom each actor names, by branch. It is forgotten whenever the answer could differ.
-        self.named: dict[tuple[int, str, bool], Set[str]] = {}
+        # Whom actors name, by branch. It is forgotten whenever the answer could differ.
+        self.named: dict[Hashable, Set[str]] = {}
 
-    @property
-    def deployment(self) -> Deployment:
-        assert self._deployment, "a task outside any process has no scheme"
-        return self._deployment
-
-    @deployment.setter
-    def deployment(self, deployment: Deployment) -> None:
-        self._deployment = deployment
+    def move_to_version(self, deployment: Deployment) -> None:
+        self.deployment, self.scheme = deployment, deployment.scheme
         self.process.scheme_key = deployment.key
         self.named.clear()
-
-    @property
-    def has_scheme(self) -> bool:
-        return self._deployment is not None
-
-    @property
-    def scheme(self) -> Scheme:
-        return self.deployment.scheme
 
     @property
     def root(self) -> Branch:
@@ -82,7 +76,7 @@ class Step:
 
     @property
     def is_halted(self) -> bool:
-        return self.process.status in (ProcessStatus.FAILED, ProcessStatus.CANCELLED)
+        return self.process.status in HALTED
 
     def activity(self, branch: Branch) -> Activity:
         return self.scheme.activities[branch.activity]

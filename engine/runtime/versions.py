@@ -52,7 +52,7 @@ def _nature(activity: Activity) -> str:
 async def migrate(step: Step, newer: Deployment) -> None:
     """Waits and votes stay, but for a task that now asks something else."""
     older = step.deployment
-    step.deployment = newer
+    step.move_to_version(newer)
     added = {k: v for k, v in newer.defaults.items() if k not in step.process.parameters}
     for branch in step.state.branches:
         step.replace_parameters(branch, added | step.parameters(branch))

@@ -1,6 +1,5 @@
 """Turning a step's change into rows."""
 
-from collections import Counter
 from collections.abc import Iterable
 from hashlib import blake2b
 from typing import Any
@@ -94,9 +93,12 @@ def write_change(write: Write, case: Case, change: Change, now: int) -> None:
         rows[ADD_HISTORY].append(
             (key, row.sort, tenant, decider, now, row.kind, row.trigger_name, row)
         )
-    rows[ADD_TRANSITIONS] += ((key, each.sort, each) for each in change.transitions)
-    rows[ADD_WATCHES] += ((subject, tenant, key) for subject in change.watched)
-    rows[DROP_WATCHES] += ((subject, tenant, key) for subject in change.unwatched)
+    for transition in change.transitions:
+        rows[ADD_TRANSITIONS].append((key, transition.sort, transition))
+    for subject in change.watched:
+        rows[ADD_WATCHES].append((subject, tenant, key))
+    for subject in change.unwatched:
+        rows[DROP_WATCHES].append((subject, tenant, key))
     write_items(write, process, change.inbox, now)
     if change.rounds:
         _write_tasks(write, process, change)
@@ -169,14 +171,13 @@ def _write_tasks(write: Write, process: Process, change: Change) -> None:
 def _write_participants(write: Write, process: Process, change: Change, now: int) -> None:
     key, tenant, rows = process.key, process.tenant, write.rows
     decisions = [row for row in change.history if row.kind is HistoryKind.DECISION]
-    counts = Counter(row.identity for row in decisions)
-    for who, trigger in {row.identity: row.trigger_name for row in decisions}.items():
-        rows[PUT_PARTICIPANTS].append((tenant, who, key, counts[who], now, now, trigger))
-        rows[ADD_TO_TALLIES].append(
-            (tenant, who, 0, int(who in change.new_in_outbox_of), counts[who])
-        )
-    newcomers = change.participants - counts.keys()
-    rows[PUT_PARTICIPANTS] += ((tenant, who, key, 0, None, None, None) for who in newcomers)
+    last_triggers = {row.identity: row.trigger_name for row in decisions}
+    for who, trigger in last_triggers.items():
+        count = sum(row.identity == who for row in decisions)
+        rows[PUT_PARTICIPANTS].append((tenant, who, key, count, now, now, trigger))
+        rows[ADD_TO_TALLIES].append((tenant, who, 0, int(who in change.new_in_outbox_of), count))
+    for who in change.participants.difference(last_triggers):
+        rows[PUT_PARTICIPANTS].append((tenant, who, key, 0, None, None, None))
 
 
 def _titles(process: Process, items: list[InboxItem]) -> set[str]:

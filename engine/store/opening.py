@@ -79,8 +79,9 @@ def _migrate(database: Database) -> None:
 
 
 def _prepare_file(file: Path) -> None:
-    if not file.exists():
+    if not file.is_file():
         file.touch(mode=0o600)
+        file.open("rb").close()  # a folder fails here, more plainly than in the driver's thread
     elif file.with_name(f"{file.name}-wal").exists():
         # A connection that can write would fold that log into a newer release's file.
         reader = sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True)

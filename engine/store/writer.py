@@ -4,9 +4,9 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from msgspec import Struct, field
 from sqlalchemy import Column, ColumnElement, bindparam, func, select, text, union_all, update
 from sqlalchemy.sql import ClauseElement
 
@@ -60,15 +60,14 @@ class Event(NamedTuple):
     record: Any = None
 
 
-@dataclass(slots=True)
-class Write:
+class Write(Struct):
     """Rows that commit together, provided that every guard holds."""
 
     rows: defaultdict[ClauseElement, list[Any]] = field(default_factory=lambda: defaultdict(list))
-    events: list[Event] = field(default_factory=list)
-    guards: dict[tuple[Guard, tuple[Any, ...]], int] = field(default_factory=dict)
+    events: list[Event] = []
+    guards: dict[tuple[Guard, tuple[Any, ...]], int] = {}
     # Guarded rows that it changes itself: of two writes that do, only the first can commit.
-    takes: set[tuple[Guard, tuple[Any, ...]]] = field(default_factory=set)
+    takes: set[tuple[Guard, tuple[Any, ...]]] = set()
     deadline: int | None = None
     work_due_at: int = t.NEVER
 

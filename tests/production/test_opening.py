@@ -155,6 +155,11 @@ async def test_a_file_that_is_no_database_is_refused_and_kept(tmp_path):
     assert file.read_text() == "Not a database. " * 20
 
 
+async def test_a_folder_is_refused_as_one(tmp_path):
+    with pytest.raises(SetupError, match="Is a directory"):
+        await Engine(f"sqlite:///{tmp_path}").__aenter__()
+
+
 async def test_a_new_file_is_private_to_its_owner(tmp_path):
     async with Engine(f"sqlite:///{tmp_path}/new ü.db"):
         assert {stat.S_IMODE(file.stat().st_mode) for file in tmp_path.iterdir()} == {0o600}

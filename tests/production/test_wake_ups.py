@@ -87,3 +87,5 @@ async def test_an_engine_without_wake_ups_opens_says_so_and_closes_leaving_no_ta
 def test_a_wake_up_url_of_another_kind_is_refused():
     with pytest.raises(SetupError, match="redis://"):
         Engine(wake_up_url="localhost:6379")
+    with pytest.raises(SetupError, match="port"):
+        Engine(wake_up_url="redis://127.0.0.1:abc")

@@ -17,7 +17,7 @@ STRING_OR_BRACE = re.compile(f"{STRING}|[{{}}\"']", re.DOTALL)
 
 def render(template: Any, scope: Scope) -> Any:
     """The template's value. A string that is a single expression keeps that expression's type."""
-    if isinstance(template, str) and "{{" not in template:
+    if template is None or (isinstance(template, str) and "{{" not in template):
         return template
     run = Run(scope)
 

@@ -83,7 +83,9 @@ def text(budget: Budget, value: Any) -> str:
         return value
     if value is None:
         return ""
-    if type(value) is float:
+    if type(value) is int:
+        shown = str(value)
+    elif type(value) is float:
         shown = format(_decimal(value).normalize(DECIMAL), "f") if value else "0"
     else:
         shown = json.dumps(copied(budget, value), ensure_ascii=False)
