@@ -135,4 +135,6 @@ def _copies(
 
 
 def _insert(rows: dict[Table, list[str]]) -> Script[None]:
-    yield {INSERTS[table]: f"[{','.join(texts)}]" for table, texts in rows.items()}
+    yield {
+        INSERTS[table]: msgspec.json.decode(f"[{','.join(texts)}]") for table, texts in rows.items()
+    }

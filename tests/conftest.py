@@ -59,7 +59,8 @@ async def emptied(url):
 @pytest.fixture(scope="session")
 def postgres():
     need(find_programs(), "PostgreSQL")
-    with PostgresServer() as server:
+    # Statistics taken at a chance moment would change the plans that tests look at.
+    with PostgresServer(autovacuum="off") as server:
         yield server
 
 

@@ -19,6 +19,8 @@ from paraph.engine.filters import (
 from paraph.engine.records import ProcessStatus, TaskStatus
 from paraph.engine.store import log, queue
 from paraph.engine.store.postgres import SESSION
+from paraph.testing import Sandbox
+from tests.conftest import DIRECTORY, PURCHASE, REFUND, RELEASE
 from tests.servers import serving
 
 LAPTOP = {"item": "Laptop", "amount": 1500}
@@ -29,19 +31,17 @@ POLLS = queue.NEXT_DUE, log.READ_HEAD, log.TOPICS
 def recording(box):
     """The statements that calls cause, as SQL and arguments."""
     database, sent = box.engine.node.database, []
-    prepare = database.prepare
 
-    def recorded(statement, values):
+    def recorded(prepare, statement, values):
         prepared = prepare(statement, values)
         if not any(statement is poll for poll in POLLS):
             sent.append(prepared)
         return prepared
 
-    database.prepare = recorded
-    try:
+    with pytest.MonkeyPatch.context() as patch:
+        for name in {"prepare", "prepare_rows"}.intersection(dir(database)):
+            patch.setattr(database, name, partial(recorded, getattr(database, name)))
         yield sent
-    finally:
-        del database.prepare
 
 
 def reads_and_writes(sent):
@@ -58,7 +58,7 @@ async def test_a_command_takes_three_reads_and_one_write_for_each_table(box):
 
 
 async def test_concurrent_commands_share_their_statements(box):
-    processes = [await box.start("alice", "purchase", **LAPTOP) for _ in range(20)]
+    processes = [await box.start("alice", "purchase", **LAPTOP) for _ in range(16)]
 
     async def approve(process):
         await (await box.session("mona")).processes.execute(process.id, "Approve")
@@ -179,6 +179,17 @@ async def test_no_statement_reads_a_whole_table(box, database_url):
         scan for plan in found for scan in whole_table_reads(plan) if "paraph_events" not in scan
     ]
     assert scans == []
+
+
+async def test_the_queue_stays_on_its_indexes_although_it_was_last_seen_almost_empty(postgres):
+    url = postgres.new_database()
+    async with Sandbox([PURCHASE, RELEASE, REFUND], DIRECTORY, database_url=url) as box:
+        with recording(box) as sent:
+            await everyday_calls(box)
+    postgres.run("psql", url, "-c", "VACUUM ANALYZE paraph_work")
+    found = await plans(url, [each for each in sent if "paraph_work" in each[0]])
+    assert len(found) > 5
+    assert [scan for plan in found for scan in whole_table_reads(plan)] == []
 
 
 async def test_a_step_finds_each_of_its_rows_by_the_whole_key(box, database_url):

@@ -1,10 +1,11 @@
 """Statements that take any number of rows as one JSON parameter, named `rows`.
 
-So each has one text and is compiled once, and SQLite takes the interpreter's lock back once a
-table instead of once a row. A record inside a row arrives as its JSON text.
+So each is compiled once, and SQLite takes the interpreter's lock back once a table instead of
+once a row. A record inside a row arrives as its JSON text.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from types import NoneType
 from typing import Any
 
 import msgspec
@@ -25,6 +26,7 @@ from sqlalchemy import (
     tuple_,
 )
 from sqlalchemy.dialects.postgresql import insert  # SQLite takes the same ON CONFLICT
+from sqlalchemy.dialects.sqlite.pysqlite import SQLiteDialect_pysqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
@@ -34,6 +36,22 @@ _encode = msgspec.json.Encoder().encode
 
 def as_json(value: Any) -> str:
     return _encode(value).decode()
+
+
+class BoundRows(SQLiteDialect_pysqlite):
+    """Compiles the same statements to take each cell as a parameter, in place of `ROWS`.
+
+    Taking large rows out of JSON costs SQLite three times as much as writing them does.
+    """
+
+    ROWS = "<rows>"
+
+
+def as_parameters(rows: Iterable[Sequence[Any]]) -> list[Any]:
+    plain = str, int, NoneType
+    return [
+        cell if isinstance(cell, plain) else _encode(cell).decode() for row in rows for cell in row
+    ]
 
 
 class Elements(FunctionElement[Any]):
@@ -73,6 +91,8 @@ def _one_of(element: OneOf, compiler: SQLCompiler, **options: Any) -> str:
 
 @compiles(Elements, "sqlite")
 def _sqlite_elements(element: Elements, compiler: SQLCompiler, **options: Any) -> str:
+    if isinstance(compiler.dialect, BoundRows):
+        return f"(VALUES {BoundRows.ROWS})"
     return f"json_each({compiler.process(element.clauses, **options)})"
 
 
@@ -85,7 +105,11 @@ def _postgres_elements(element: Elements, compiler: SQLCompiler, **options: Any)
 
 @compiles(Cell, "sqlite")
 def _sqlite_cell(cell: Cell, compiler: SQLCompiler, **options: Any) -> str:
-    value = f"json_extract({compiler.process(cell.clauses, **options)}, '$[{cell.place}]')"
+    row = compiler.process(cell.clauses, **options)
+    if isinstance(compiler.dialect, BoundRows):
+        value = f"{row.removesuffix('.value')}.column{cell.place + 1}"
+    else:
+        value = f"json_extract({row}, '$[{cell.place}]')"
     # Without a type, SQLite uses only part of a key that has both text and numbers.
     return f"CAST({value} AS {'INTEGER' if isinstance(cell.type, Integer) else 'TEXT'})"
 
@@ -145,4 +169,6 @@ def merge(
 def remove(table: Table, *by: ColumnElement[Any]) -> Delete:
     """Delete by these columns, or else by the key."""
     columns = by or tuple(table.primary_key)
+    if len(columns) == 1:
+        return delete(table).where(among(columns[0], "rows"))
     return delete(table).where(tuple_(*columns).in_(select(*cells(columns))))

@@ -1,7 +1,7 @@
 """Loading processes for their steps, many in one statement."""
 
 import zlib
-from base64 import b64decode
+from base64 import b64decode, b64encode
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -26,10 +26,12 @@ _encode = msgspec.json.Encoder().encode
 PACKED_FROM_BYTES = 16_384
 
 
-def stored_state(state: State) -> msgspec.Raw | bytes:
-    """JSON, or for a large state its compressed bytes, which the row then holds in base64."""
+def stored_state(state: State) -> msgspec.Raw | str:
+    """JSON, or for a large state that JSON compressed, in base64."""
     text = _encode(state)
-    return msgspec.Raw(text) if len(text) < PACKED_FROM_BYTES else zlib.compress(text, 1)
+    if len(text) < PACKED_FROM_BYTES:
+        return msgspec.Raw(text)
+    return b64encode(zlib.compress(text, 1)).decode()
 
 
 def _read_state(stored: str) -> State:

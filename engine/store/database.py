@@ -15,8 +15,8 @@ from sqlalchemy.sql.compiler import SQLCompiler
 T = TypeVar("T")
 Row = Sequence[Any]
 Values = Mapping[str, Any]
-# Statements from `bulk`, each with its rows as JSON. No two touch one row, so any order will do.
-Bulk = dict[ClauseElement, str]
+# Statements from `bulk`, each with its rows. No two touch one row, so any order will do.
+Bulk = dict[ClauseElement, list[Row]]
 # A transaction, written once for both drivers: it yields statements and is sent their rows.
 Script = Generator[tuple[ClauseElement, Values] | Bulk, Sequence[Row], T]
 
@@ -51,15 +51,13 @@ class Database(ABC):
         """Begin a transaction that keeps nodes which start together from both migrating."""
 
     def prepare(self, statement: ClauseElement, values: Values) -> tuple[str, list[Any]]:
-        sql, names, constants = _compile(self.dialect, statement)
+        sql, names, constants = compiled(self.dialect, statement)
         return sql, [values[name] if name in values else constants[name] for name in names]
 
 
 @lru_cache(maxsize=2048)
-def _compile(dialect: Dialect, statement: ClauseElement) -> tuple[str, list[str], dict[str, Any]]:
-    compiled = statement.compile(dialect=dialect)
-    assert isinstance(compiled, SQLCompiler)
-    constants = {
-        name: bind.value for bind, name in compiled.bind_names.items() if not bind.required
-    }
-    return compiled.string, list(compiled.positiontup or ()), constants
+def compiled(dialect: Dialect, statement: ClauseElement) -> tuple[str, list[str], dict[str, Any]]:
+    sql = statement.compile(dialect=dialect)
+    assert isinstance(sql, SQLCompiler)
+    constants = {name: bind.value for bind, name in sql.bind_names.items() if not bind.required}
+    return sql.string, list(sql.positiontup or ()), constants

@@ -16,6 +16,7 @@ from paraph.engine.errors import InvalidInput
 from paraph.engine.keys import part_id
 from paraph.engine.records import InboxEvent, InboxEventKind, ProcessEvent, ProcessEventKind
 from paraph.engine.store import tables as t
+from paraph.engine.store.bulk import OneOf
 from paraph.engine.store.changes import PROCESS_AUDIENCE
 from paraph.engine.store.database import Database, Row, Script
 from paraph.engine.store.lists import read_item, tally, with_process
@@ -62,7 +63,7 @@ PRUNE_EVENTS = delete(t.events).where(_e.position < bindparam("kept"))
 _expired = select(t.receipts.c.key).where(t.receipts.c.at < bindparam("before")).correlate(None)
 PRUNE_RECEIPTS = (
     delete(t.receipts)
-    .where(t.receipts.c.key.in_(_expired.limit(_limit)))
+    .where(OneOf(t.receipts.c.key, _expired.limit(_limit)))
     .returning(t.receipts.c.at)
 )
 

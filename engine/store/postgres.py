@@ -11,6 +11,7 @@ from sqlalchemy import ClauseElement, Connection
 from sqlalchemy.dialects.postgresql.asyncpg import dialect as asyncpg_dialect
 
 from paraph.engine.errors import Unavailable
+from paraph.engine.store.bulk import as_json
 from paraph.engine.store.database import Bulk, Database, Row, Script, T, Values
 from paraph.engine.store.watchdog import Watchdog
 
@@ -108,7 +109,7 @@ class Postgres(Database):
 
     def _as_one(self, bulk: Bulk) -> tuple[str, list[Any]]:
         """One round trip for all tables, since other nodes wait for as long as the turn lasts."""
-        parts = sorted(self.prepare(each, {"rows": rows}) for each, rows in bulk.items())
+        parts = sorted(self.prepare(each, {"rows": as_json(rows)}) for each, rows in bulk.items())
         return _joined(tuple(sql for sql, _ in parts)), [rows for _, (rows,) in parts]
 
     @asynccontextmanager

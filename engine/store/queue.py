@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from enum import StrEnum, auto
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
-from msgspec import Struct
 from sqlalchemy import bindparam, delete, func, select, text, tuple_, update
 
 from paraph.engine.keys import new_key
 from paraph.engine.store import tables as t
-from paraph.engine.store.bulk import among, as_json, cells, merge, number, put, remove
+from paraph.engine.store.bulk import OneOf, among, as_json, cells, merge, number, put, remove
 from paraph.engine.store.database import Database, Script
 from paraph.engine.store.writer import LEASE, Write
 
@@ -28,7 +27,7 @@ class Kind(StrEnum):
     RETENTION = auto()
 
 
-class Work(Struct, array_like=True):
+class Work(NamedTuple):
     """A row of the queue, in the order of its columns."""
 
     id: str
@@ -57,18 +56,19 @@ NEXT_DUE = select(
 HELD = select(_w.id).where(_w.id == bindparam("id"), _w.lease == bindparam("lease"))
 RENEW = (
     update(t.work)
-    .where(tuple_(_w.id, _w.lease).in_(select(*cells([_w.id, _w.lease]))))
+    .where(among(_w.id, "rows"), tuple_(_w.id, _w.lease).in_(select(*cells([_w.id, _w.lease]))))
     .values(due_at=bindparam("until"))
 )
 _due = t.work.alias("due")
 TAKE = (
     update(t.work)
     .where(
-        _w.id.in_(
+        OneOf(
+            _w.id,
             select(_due.c.id)
             .where(_due.c.kind == bindparam("wanted"), _due.c.due_at <= bindparam("now"))
             .order_by(_due.c.due_at)
-            .limit(bindparam("count", type_=t.Int))
+            .limit(bindparam("count", type_=t.Int)),
         )
     )
     .values(due_at=bindparam("until"), lease=bindparam("token"), attempts=_w.attempts + number(1))
@@ -106,7 +106,7 @@ def finished(work: Work) -> Write:
 
 def put_back(work: Work, due_at: int, **changes: Any) -> Write:
     write = under_lease(Write(), work)
-    enqueue(write, msgspec.structs.replace(work, due_at=due_at, lease=None, **changes))
+    enqueue(write, work._replace(due_at=due_at, lease=None, **changes))
     return write
 
 
@@ -129,6 +129,5 @@ def lease(
         values = {"wanted": kind.value, "count": count, "token": new_key()}
         for row in (yield TAKE, values | {"now": now, "until": until}):
             work = Work(*row)
-            work.payload = work.payload and msgspec.json.decode(work.payload)
-            taken.append(work)
+            taken.append(work._replace(payload=work.payload and msgspec.json.decode(work.payload)))
     return taken

@@ -2,7 +2,8 @@
 
 import asyncio
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,10 @@ from sqlalchemy import ClauseElement, Connection
 from sqlalchemy.dialects import sqlite
 
 from paraph.engine.errors import Unavailable
-from paraph.engine.store.database import Database, Row, Script, T, Values
+from paraph.engine.store.bulk import BoundRows, as_parameters
+from paraph.engine.store.database import Database, Row, Script, T, Values, compiled
 
+BOUND_ROWS = BoundRows()
 READERS = 4
 BUSY_SECONDS = 5
 WRITER_SETTINGS = """
@@ -93,6 +96,9 @@ class Sqlite(Database):
     ) -> Sequence[Row]:
         return connection.execute(*self.prepare(statement, values)).fetchall()
 
+    def prepare_rows(self, statement: ClauseElement, rows: list[Row]) -> tuple[str, list[Any]]:
+        return _with_rows(statement, len(rows), len(rows[0])), as_parameters(rows)
+
     def _transact(self, connection: sqlite3.Connection, script: Script[T]) -> T:
         connection.execute("BEGIN IMMEDIATE")
         try:
@@ -100,7 +106,8 @@ class Sqlite(Database):
             while True:
                 if isinstance(request, dict):
                     for statement, rows in request.items():
-                        self._fetch(connection, statement, {"rows": rows})
+                        for part in _in_few_sizes(rows):
+                            connection.execute(*self.prepare_rows(statement, part))
                     request = script.send(())
                 else:
                     request = script.send(self._fetch(connection, *request))
@@ -110,6 +117,21 @@ class Sqlite(Database):
             return result
         finally:
             connection.rollback()  # does nothing after a commit
+
+
+def _in_few_sizes(rows: list[Row]) -> Iterator[list[Row]]:
+    """Each number of rows is a statement of its own, for SQLite to prepare and keep."""
+    start = 0
+    while left := len(rows) - start:
+        size = min(left - left % 16 or left, 128)
+        yield rows[start : start + size]
+        start += size
+
+
+@lru_cache(maxsize=512)
+def _with_rows(statement: ClauseElement, count: int, width: int) -> str:
+    row = f"({','.join('?' * width)})"
+    return compiled(BOUND_ROWS, statement)[0].replace(BoundRows.ROWS, ",".join([row] * count))
 
 
 async def _on_thread(connection: aiosqlite.Connection, work: Callable[..., T], *args: Any) -> T:

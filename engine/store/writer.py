@@ -167,7 +167,7 @@ class Writer:
         # Positions follow real time, so those of events lost in a restore are never given again.
         first = max(head + 1, time.time_ns() // 1_000)
         rows[ADD_EVENTS] = [(position, *event) for position, event in enumerate(events, first)]
-        if bulk := {statement: as_json(values) for statement, values in rows.items() if values}:
+        if bulk := {statement: values for statement, values in rows.items() if values}:
             yield bulk
         if self.has_followers and (yield WAKE_FOLLOWERS, {"now": now}):
             due_at = now

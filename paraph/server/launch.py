@@ -84,6 +84,8 @@ def _settle_memory() -> None:
     # What is loaded by now lives as long as the server. Each full collection would walk it again.
     gc.collect()
     gc.freeze()
+    # Requests leave few cycles, and at the default they are looked for several times in each.
+    gc.set_threshold(20_000)
 
 
 def _supervise(settings: Settings, listener: socket.socket) -> None:

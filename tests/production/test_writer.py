@@ -10,7 +10,7 @@ from sqlalchemy import select, text
 from paraph.engine.errors import Unavailable
 from paraph.engine.store import log, queue, writer
 from paraph.engine.store import tables as t
-from paraph.engine.store.bulk import add, as_json
+from paraph.engine.store.bulk import add
 from paraph.engine.store.cases import Receipt
 from paraph.engine.store.changes import write_receipt
 from paraph.engine.store.opening import database_at
@@ -175,7 +175,7 @@ async def test_a_cancelled_caller_stops_neither_its_commit_nor_the_others(rig, n
 
 async def test_a_transaction_that_fails_half_way_leaves_nothing(rig):
     def script():
-        yield {ADD_ONCE: as_json([queue.Work("half", "test", t.NEVER)])}
+        yield {ADD_ONCE: [queue.Work("half", "test", t.NEVER)]}
         raise ZeroDivisionError
 
     with pytest.raises(ZeroDivisionError):
