@@ -35,6 +35,12 @@ READS: dict[str, tuple[str, str, str, int | None]] = {
         f"totalCount {_SHOWN}",
         0,
     ),
+    "All processes of a scheme that has none": (
+        "admin",
+        'processes(filter: {scheme: "leave"})',
+        f"totalCount {_SHOWN}",
+        0,
+    ),
     "Inbox search": (BUSIEST, f"inbox(filter: {{{_ZEPPELIN}}})", f"totalCount {_ITEMS}", NEEDLES),
     "Inbox by parameter": (
         BUSIEST,

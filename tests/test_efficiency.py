@@ -155,9 +155,18 @@ async def plans(database_url, sent):
         # Sorting a few rows is cheap, so only with it off do such small tables show the index.
         settings = SESSION | {"enable_sort": "off"}
         connection = await asyncpg.connect(database_url, server_settings=settings)
-        explained = [await connection.fetch(f"EXPLAIN {sql}", *a) for sql, a in statements]
+        explained = [await generic_plan(connection, sql, len(a)) for sql, a in statements]
         await connection.close()
     return ["\n".join(row[-1] for row in rows) for rows in explained]
+
+
+async def generic_plan(connection, sql, parameters):
+    """The plan that serves all values, which is the one that the server uses."""
+    await connection.execute(f"PREPARE asked AS {sql}")
+    values = f"({', '.join(['NULL'] * parameters)})" if parameters else ""
+    rows = await connection.fetch(f"EXPLAIN EXECUTE asked{values}")
+    await connection.execute("DEALLOCATE asked")
+    return rows
 
 
 def whole_table_reads(plan):
@@ -190,6 +199,45 @@ async def test_the_queue_stays_on_its_indexes_although_it_was_last_seen_almost_e
     found = await plans(url, [each for each in sent if "paraph_work" in each[0]])
     assert len(found) > 5
     assert [scan for plan in found for scan in whole_table_reads(plan)] == []
+
+
+ALIKE_PROCESSES = """
+    INSERT INTO paraph_processes (key, tenant, scheme, started_by, revision, status, state,
+                                  finished_at, words, record, workings)
+    SELECT key, 'large', 'common', 'robot', 1, 'finalized', 'Done', key, '', '{}', '{}'
+    FROM generate_series(1, 5000) AS key
+"""
+INDEX_OF_FILTER = [
+    (ProcessFilter(), "newest"),
+    (ProcessFilter(scheme="purchase"), "scheme"),
+    (ProcessFilter(state="SignOff"), "state"),
+    (ProcessFilter(started_by="alice"), "starter"),
+    (ProcessFilter(status=ProcessStatus.FAILED), "status"),
+    (ProcessFilter(status=ProcessStatus.FAILED, scheme="common"), "status"),
+    (ProcessFilter(finished_before=5), "finished"),
+    (ProcessFilter(finished_after=5, status=ProcessStatus.FINALIZED), "finished"),
+]
+
+
+async def check_index_of_each_filter(box, database_url):
+    admin = await box.admin()
+    for filter, index in INDEX_OF_FILTER:
+        with recording(box) as sent:
+            await admin.worklists.processes(filter)
+        (plan,) = await plans(database_url, sent[-1:])
+        assert re.findall(r"paraph_processes_(\w+)", plan) == [index], filter
+
+
+async def test_each_filter_of_processes_uses_its_own_index(sqlite_url):
+    async with Sandbox([PURCHASE], DIRECTORY, database_url=sqlite_url) as box:
+        await check_index_of_each_filter(box, sqlite_url)
+
+
+async def test_filters_keep_their_indexes_once_most_processes_are_seen_to_be_alike(postgres):
+    url = postgres.new_database()
+    async with Sandbox([PURCHASE], DIRECTORY, database_url=url) as box:
+        postgres.run("psql", url, "-c", ALIKE_PROCESSES, "-c", "VACUUM ANALYZE")
+        await check_index_of_each_filter(box, url)
 
 
 async def test_a_step_finds_each_of_its_rows_by_the_whole_key(box, database_url):

@@ -75,6 +75,7 @@ DECISION_FACTS = (tally(t.tallies.c.decisions),)
 TIMELINE = Listing(t.history, (_h.record,))
 TRANSITIONS = Listing(t.transitions, (t.transitions.c.record,))
 ALL_PROCESSES = Listing(t.processes, (_p.record,))
+_KEY_OF_MATCHES = _p.key + number(0)  # in no index's order, so the matches are found, then sorted
 OWN_PROCESSES = Listing(with_process(t.participants, _who.process), (_p.record,))
 _its_round = and_(t.rounds.c.process == _k.process, t.rounds.c.number == _k.round)
 TASKS = Listing(
@@ -220,8 +221,8 @@ class Lists:
     async def processes(
         self, participant: str | None, filter: ProcessFilter, window: Window
     ) -> Page[Process]:
-        listing, criteria, key = await self._processes(participant, filter)
-        order = Order("processes", (key,), descending=True)
+        listing, criteria, sort_key = await self._processes(participant, filter)
+        order = Order("processes", (sort_key,), descending=True)
         page, _ = await listing.page(self._database, criteria, order, window)
         return page.showing([read_process(row[0]) for row in page.nodes])
 
@@ -234,13 +235,18 @@ class Lists:
     ) -> tuple[Listing, Criteria, Column]:
         if participant is None:
             listing, key = ALL_PROCESSES, _p.key
-            criteria = Criteria(tenant=self._tenant).equal(_p.tenant, self._tenant)
-            criteria.add(_p.scheme, is_set)
+            criteria = Criteria(tenant=self._tenant).add(_p.scheme, is_set)
         else:
             listing, key = OWN_PROCESSES, _who.process
             criteria = self._of(participant, _who.tenant, _who.identity)
         criteria.equal(_p.scheme, filter.scheme).equal(_p.state, filter.state)
         criteria.equal(_p.status, filter.status and filter.status.value)
+        sort_key = key
+        if participant is None:
+            if (filter.finished_after, filter.finished_before) != (None, None):
+                criteria.only_confirm()
+                sort_key = _KEY_OF_MATCHES
+            criteria.equal(_p.tenant, self._tenant)
         criteria.equal(_p.started_by, filter.started_by)
         criteria.add(_p.finished_at, above, filter.finished_after)
         criteria.add(_p.finished_at, below, filter.finished_before)
@@ -256,7 +262,7 @@ class Lists:
             filter.parameters,
             within_a_list=participant is not None,
         )
-        return listing, criteria, key
+        return listing, criteria, sort_key
 
     async def tasks(
         self, assignee: str | None, key: int | None, status: TaskStatus | None, window: Window

@@ -24,6 +24,7 @@ TAKE_TURN = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'paraph')})"
 SESSION = {
     "application_name": "paraph",
     "jit": "off",
+    "max_parallel_workers_per_gather": "0",  # starting them takes longer than our statements do
     # Every statement here goes from a few keys to their rows by an index, whatever its values. So
     # it is planned once, and in a way that stays right when a small table grows.
     "plan_cache_mode": "force_generic_plan",

@@ -66,6 +66,12 @@ def upgrade() -> None:
     index("processes_state", "state tenant key")
     index("processes_status", "status tenant key")
     index("processes_unassigned", "tenant unassigned key", only_with="unassigned")
+    if op.get_context().dialect.name == "postgresql":
+        # A plan serves all values. Having seen that most rows share one, the planner would look
+        # for a rare one by walking the table in the order of its key.
+        kinds = {"scheme": 10, "status": 20, "state": 50, "tenant": 100, "started_by": 5_000}
+        for name, count in kinds.items():
+            op.execute(f"ALTER TABLE paraph_processes ALTER {name} SET (n_distinct = {count})")
 
     table(
         "inbox",
