@@ -10,7 +10,7 @@ from benchmarks.company import BUSIEST, Api
 from benchmarks.measure import expect, interleaved, milliseconds, row, table, times
 from benchmarks.seeding import NEEDLE_AMOUNT, NEEDLES
 
-CALLS = 30
+CALLS = 100  # enough for a round of jobs to meet a checkpoint
 _SHOWN = "nodes { id title state }"
 _ITEMS = "nodes { id title process { id state } }"
 _AMOUNT = f'parameters: [{{name: "amount", eq: {NEEDLE_AMOUNT}}}]'

@@ -241,7 +241,7 @@ class Lists:
             criteria = self._of(participant, _who.tenant, _who.identity)
         criteria.equal(_p.scheme, filter.scheme).equal(_p.state, filter.state)
         criteria.equal(_p.status, filter.status and filter.status.value)
-        sort_key = key
+        sort_key: Column = key
         if participant is None:
             if (filter.finished_after, filter.finished_before) != (None, None):
                 criteria.only_confirm()
