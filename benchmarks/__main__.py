@@ -48,6 +48,7 @@ def main() -> None:
         f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, "
         f"SQLite {sqlite3.sqlite_version}. Medians of {options.rounds} rounds (lowest to highest)."
     )
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or start-up would time Python's compiler
     gc.freeze()  # so that neither side pays for collections over the other's imported modules
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="paraph-bench-")))

@@ -1,6 +1,7 @@
 """Fixtures for real databases and engines. Tests that take `database_url` run on both."""
 
 import asyncio
+import os
 import shutil
 import time
 from contextlib import AsyncExitStack
@@ -32,6 +33,16 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    # Tests start Python many times, and with no bytecode each would compile every library again.
+    if os.environ.pop("PYTHONDONTWRITEBYTECODE", None):
+        os.environ["PYTHONPYCACHEPREFIX"] = str(ROOT / ".pytest_cache" / "bytecode")
+
+
+def pytest_xdist_auto_num_workers():
+    return min(os.cpu_count() + 1, 8)  # one more than the cores, since tests wait for their servers
 
 
 def run_aside(coroutine):
