@@ -19,6 +19,7 @@ from benchmarks.measure import expect, interleaved, row, table, times
 FOLLOW = """subscription($after: String) { inboxChanged(after: $after) {
   kind processId totalCount item { id title availableCommands { name } } } }"""
 COMMANDS = 500
+ROUNDS_OF_LOAD = 15, 45, 90  # after which the memory is read
 MEGABYTE = 2**20
 EXPENSE = company.expense_of(1, "Laptop", 2_000)
 
@@ -81,7 +82,7 @@ async def events(bench: Bench) -> None:
             await asyncio.gather(*(socket.connection.close() for socket in crowd))
         memory.append((database, at_rest, each, *await _growth(bench, database)))
 
-    loaded = (f"After {bench.seconds * 5 * n:g} s of jobs, MB" for n in (1, 3))
+    loaded = (f"After {bench.seconds * n:g} s of jobs, MB" for n in ROUNDS_OF_LOAD)
     headings = "At rest, MB", "A subscriber, KB", *loaded
     table("Memory (targets: 150 MB, 64 KB, flat)", "Database", *headings)
     for figures in memory:
@@ -95,14 +96,13 @@ def _show_delays(name: str, figures: list[float]) -> None:
     )
 
 
-async def _growth(bench: Bench, database: str) -> tuple[float, float]:
+async def _growth(bench: Bench, database: str) -> list[float]:
     async with paraph(await bench.empty_store(database)) as server:
         sizes = []
-        for _ in range(3):
-            for _ in range(5):
-                await jobs(bench, server.api)
+        for _ in range(ROUNDS_OF_LOAD[-1]):
+            await jobs(bench, server.api)
             sizes.append(_megabytes(server))
-    return sizes[0], sizes[-1]
+    return [sizes[n - 1] for n in ROUNDS_OF_LOAD]
 
 
 async def workers(bench: Bench) -> None:
