@@ -59,3 +59,4 @@ class Turn:
         self._lane.users -= 1
         if not self._lane.users:
             del self._lanes[self._name]
+            self._lane.not_yet_told.clear()  # a cycle, which would be left to the collector
