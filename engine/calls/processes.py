@@ -143,6 +143,7 @@ class Processes(Calls):
         check_id(wait_id, "waitId", self._limits)
         what = process_id, command, given, comment, on_behalf_of, wait_id
         call = self._call(process_id, idempotency_key, "execute", *what)
+        call.binds_on_arrival = not wait_id
 
         async def act(step: Step) -> None:
             waits = [wait_id] if wait_id else call.waits_on_arrival

@@ -16,7 +16,7 @@ from paraph.engine.deployment import scheme_subject
 from paraph.engine.errors import AlreadyExists, Conflict, Forbidden, NotFound, Unavailable
 from paraph.engine.limits import Limits
 from paraph.engine.node.batcher import Batcher
-from paraph.engine.node.lanes import Lane, Turn
+from paraph.engine.node.lanes import Lane, Turn, open_waits
 from paraph.engine.node.reading import read_worklist
 from paraph.engine.node.tenants import Tenant, Tenants
 from paraph.engine.plugins import Extensions
@@ -48,6 +48,7 @@ class Call(Struct):
     idempotency_key: str | None = None
     input: Any = None  # what must be the same when the key is repeated
     work: Work | None = None  # leased work, which the same commit finishes
+    binds_on_arrival: bool = False  # it names no wait, so it is for those in `waits_on_arrival`
     waits_on_arrival: Collection[str] = ()
 
 
@@ -72,7 +73,7 @@ class Stepper:
 
     async def open(self, tenant: str, process: str | int, actor: str | None = None) -> Step | None:
         """The process as it stands, to read from. Nothing done to it is stored."""
-        loaded = await self._load(tenant, process, None)
+        loaded = await self._load(tenant, process)
         current = await self._tenants.at(tenant, loaded.revisions)
         return await self.begin(current, loaded.case, actor) if loaded.case else None
 
@@ -86,7 +87,8 @@ class Stepper:
 
     async def run(self, call: Call, act: Callable[[Step], Awaitable[Any]]) -> tuple[Step, Any]:
         """Gives the process as committed, and what `act` gave, which must be JSON."""
-        async with Turn(self._lanes, (call.tenant, call.process or id(call))) as turn:
+        look = partial(self._load, call.tenant, call.process) if call.binds_on_arrival else None
+        async with Turn(self._lanes, (call.tenant, call.process or id(call)), look) as turn:
             for attempt in range(ATTEMPTS):
                 if done := await self._attempt(call, act, turn, is_first=not attempt):
                     return done
@@ -109,11 +111,10 @@ class Stepper:
             tenant, case = self._tenants.cached(call.tenant), None  # the commit checks its revision
         else:
             case, receipt, seen = await self._load(call.tenant, call.process, receipt_key)
-            turn.saw([wait.id for _, wait in case.state.waits()] if case else ())
             tenant = await self._tenants.at(call.tenant, seen)
             if receipt:
                 return await self._repeat(call, receipt, digest)
-        call.waits_on_arrival = turn.waits_on_arrival
+        call.waits_on_arrival = turn.saw(waits := open_waits(case))
 
         revisions = tenant.revisions
         step = await self._admit(call, tenant, case)
@@ -129,10 +130,13 @@ class Stepper:
         if not write.rows:
             return step, result
         write.expect(PROCESS_REVISION, case.process.key, value=step.change.before.revision)
-        return (step, result) if await self._commit(write, step, tenant, revisions) else None
+        if not await self._commit(write, step, tenant, revisions):
+            return None
+        turn.committed(waits)
+        return step, result
 
     async def _load(
-        self, tenant: str, process: str | int | None, receipt_key: str | None
+        self, tenant: str, process: str | int | None, receipt_key: str | None = None
     ) -> Loaded:
         if isinstance(process, str):
             return await self.loads.get(Wanted(tenant, process, None, receipt_key))

@@ -98,6 +98,66 @@ async def test_a_double_click_never_slides_on_to_the_next_stage(nodes):
     assert (await one.process(process)).state == "Second"
 
 
+@pytest.fixture
+async def held_up(sandbox):
+    """A process at First, whose lane on one node is taken by a call that is slow to commit."""
+    gate = Gate(1)
+    stages = {"First": [command(to="Second"), command("Slow", when=GATED)], "Second": [command()]}
+    one = await sandbox(scheme(stages), plugins=[gate.plugin])
+    other = await sandbox(plugins=[gate.plugin], clock=one.clock)
+    process = await one.start("alice", "doc")
+    here, there = await calls(one, "mona"), await calls(other, "mona")
+    slow = asyncio.create_task(outcome(here.execute(process.id, "Slow")))
+    await gate.is_full.wait()
+
+    async def queue_behind(meanwhile=None):
+        queued = asyncio.create_task(outcome(here.execute(process.id, "Approve")))
+        await asyncio.sleep(0)  # it arrives
+        await one.engine.node.stepper.loads.finish()
+        if meanwhile:
+            await meanwhile
+        gate.opened.set()
+        assert isinstance(await slow, Conflict)
+        return await queued
+
+    return queue_behind, lambda: there.execute(process.id, "Approve")
+
+
+async def test_a_command_sent_after_a_reply_is_for_the_next_stage_despite_a_slow_call(held_up):
+    queue_behind, approve_elsewhere = held_up
+    await approve_elsewhere()
+    assert (await queue_behind()).status == "finalized"
+
+
+async def test_a_command_that_queues_stays_with_the_wait_that_it_arrived_at(held_up):
+    queue_behind, approve_elsewhere = held_up
+    assert isinstance(await queue_behind(meanwhile=approve_elsewhere()), Conflict)
+
+
+async def test_a_commit_that_is_not_yet_answered_counts_as_later_than_a_second_click(
+    sandbox, monkeypatch
+):
+    box = await sandbox(TWO_STAGES)
+    process, mona = await box.start("alice", "doc"), await calls(box, "mona")
+    node, is_stored, may_answer = box.engine.node, asyncio.Event(), asyncio.Event()
+    commit = node.writer.commit
+
+    async def answer_late(write):
+        result = await commit(write)
+        is_stored.set()
+        await may_answer.wait()
+        return result
+
+    monkeypatch.setattr(node.writer, "commit", answer_late)
+    first = asyncio.create_task(mona.execute(process.id, "Approve"))
+    await is_stored.wait()
+    second = asyncio.create_task(outcome(mona.execute(process.id, "Approve")))
+    await asyncio.sleep(0)  # it arrives
+    may_answer.set()
+    assert (await first).state == "Second"
+    assert isinstance(await second, Conflict)
+
+
 async def test_retries_with_one_key_that_overtake_each_other_all_succeed_and_act_once(nodes):
     stages = {"First": [command(to="Second", when=GATED)], "Second": [command()]}
     one, other, gate = await nodes(scheme(stages))

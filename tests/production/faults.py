@@ -246,7 +246,9 @@ async def forbid_writes(postgres, url):
     found = await asyncio.to_thread(postgres.run, "psql", url, "-Atc", backends)
     for pid in found.stdout.split():
         limit = await asyncio.create_subprocess_exec(
-            "prlimit", "--pid", pid, "--fsize=0:", user=postgres.user
+            *("prlimit", "--pid", pid, "--fsize=0:"),
+            user=postgres.user,
+            stderr=asyncio.subprocess.DEVNULL,  # the first to fail takes the others with it
         )
         await limit.wait()
 

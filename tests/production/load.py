@@ -80,7 +80,7 @@ class Load:
                     raise
                 self.tally["unavailable"] += 1
             except LOST:
-                self.tally["lost"] += 1
+                self.tally["unanswered"] += 1
             await asyncio.sleep(0.1)
 
     async def mutate(self, who, query, **fields):

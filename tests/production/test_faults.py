@@ -19,7 +19,7 @@ async def test_no_fault_breaks_a_promise(database, request, tmp_path):
     faults = {"kill", "fill_disk", "hang_plugin", "stall_subscriber"}
     faults |= {"restart_postgres", "cut_wake_ups"} if postgres else set()
     assert cluster.faults.keys() == faults
-    assert all(cluster.load.tally[met] for met in ("lost", "unavailable", "hang-ups"))
+    assert all(cluster.load.tally[met] for met in ("unanswered", "unavailable", "hang-ups"))
     assert all(cluster.load.events[who] for who in ("admin", "mona", "dana"))
 
 
