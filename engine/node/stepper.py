@@ -130,10 +130,13 @@ class Stepper:
         if not write.rows:
             return step, result
         write.expect(PROCESS_REVISION, case.process.key, value=step.change.before.revision)
-        if not await self._commit(write, step, tenant, revisions):
-            return None
-        turn.committed(waits)
-        return step, result
+        is_stale = False
+        try:
+            is_stale = not await self._commit(write, step, tenant, revisions)
+        finally:
+            if not is_stale:  # a commit whose outcome is unknown may be stored too
+                turn.committed(waits)
+        return None if is_stale else (step, result)
 
     async def _load(
         self, tenant: str, process: str | int | None, receipt_key: str | None = None

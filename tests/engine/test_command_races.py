@@ -6,7 +6,7 @@ import pytest
 
 from paraph import Plugin
 from paraph.engine.calls.session import decide
-from paraph.engine.errors import AlreadyExists, Conflict, Forbidden, ParaphError
+from paraph.engine.errors import AlreadyExists, Conflict, Forbidden, ParaphError, Unavailable
 from tests.conftest import PURCHASE, RELEASE
 from tests.engine.approvals import (
     begin,
@@ -134,8 +134,9 @@ async def test_a_command_that_queues_stays_with_the_wait_that_it_arrived_at(held
     assert isinstance(await queue_behind(meanwhile=approve_elsewhere()), Conflict)
 
 
+@pytest.mark.parametrize("is_reply_lost", [False, True])
 async def test_a_commit_that_is_not_yet_answered_counts_as_later_than_a_second_click(
-    sandbox, monkeypatch
+    sandbox, monkeypatch, is_reply_lost
 ):
     box = await sandbox(TWO_STAGES)
     process, mona = await box.start("alice", "doc"), await calls(box, "mona")
@@ -146,16 +147,22 @@ async def test_a_commit_that_is_not_yet_answered_counts_as_later_than_a_second_c
         result = await commit(write)
         is_stored.set()
         await may_answer.wait()
+        if is_reply_lost:
+            raise Unavailable("The connection broke after the commit.")
         return result
 
     monkeypatch.setattr(node.writer, "commit", answer_late)
-    first = asyncio.create_task(mona.execute(process.id, "Approve"))
+    first = asyncio.create_task(outcome(mona.execute(process.id, "Approve")))
     await is_stored.wait()
     second = asyncio.create_task(outcome(mona.execute(process.id, "Approve")))
     await asyncio.sleep(0)  # it arrives
     may_answer.set()
-    assert (await first).state == "Second"
+    if is_reply_lost:
+        assert isinstance(await first, Unavailable)
+    else:
+        assert (await first).state == "Second"
     assert isinstance(await second, Conflict)
+    assert (await box.process(process)).state == "Second"
 
 
 async def test_retries_with_one_key_that_overtake_each_other_all_succeed_and_act_once(nodes):
