@@ -233,20 +233,19 @@ class Lists:
     async def _processes(
         self, participant: str | None, filter: ProcessFilter
     ) -> tuple[Listing, Criteria, Column]:
-        if participant is None:
-            listing, key = ALL_PROCESSES, _p.key
-            criteria = Criteria(tenant=self._tenant).add(_p.scheme, is_set)
-        else:
-            listing, key = OWN_PROCESSES, _who.process
-            criteria = self._of(participant, _who.tenant, _who.identity)
+        criteria = Criteria(tenant=self._tenant)
         criteria.equal(_p.scheme, filter.scheme).equal(_p.state, filter.state)
         criteria.equal(_p.status, filter.status and filter.status.value)
-        sort_key: Column = key
+        sort_key: Column
         if participant is None:
+            listing, key, sort_key = ALL_PROCESSES, _p.key, _p.key
             if (filter.finished_after, filter.finished_before) != (None, None):
                 criteria.only_confirm()
                 sort_key = _KEY_OF_MATCHES
-            criteria.equal(_p.tenant, self._tenant)
+            criteria.equal(_p.tenant, self._tenant).add(_p.scheme, is_set)
+        else:
+            listing, key, sort_key = OWN_PROCESSES, _who.process, _who.process
+            criteria.equal(_who.tenant, self._tenant).equal(_who.identity, participant)
         criteria.equal(_p.started_by, filter.started_by)
         criteria.add(_p.finished_at, above, filter.finished_after)
         criteria.add(_p.finished_at, below, filter.finished_before)
