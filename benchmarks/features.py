@@ -10,7 +10,7 @@ from benchmarks.bench import DATABASES, Bench
 from benchmarks.measure import Sample, expect, milliseconds, row, table
 from paraph.engine.filters import ProcessFilter
 from paraph.engine.records import TaskStatus
-from paraph.engine.scheme.document import to_yaml
+from paraph.engine.scheme.layout import to_yaml
 from paraph.engine.scheme.load import load_scheme
 from paraph.testing import Sandbox
 

@@ -12,6 +12,7 @@ class Limits:
     parameter_depth: int = 32
     id_length: int = 255
     text_length: int = 10_000
+    scheme_size: int = 10_000
     expression_length: int = 4_000
     expression_depth: int = 32
     expression_steps: int = 100_000

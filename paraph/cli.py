@@ -188,7 +188,7 @@ def _report(path: Path, read_warnings: Callable[[Path], Iterable[Problem]]) -> b
 @app.command()
 def convert(file: SchemeFile) -> None:
     """Print a WorkflowEngine.NET or RaisinDB scheme as Paraph YAML."""
-    from paraph.engine.scheme.document import to_yaml
+    from paraph.engine.scheme.layout import to_yaml
     from paraph.files import in_file
 
     loaded = _load(file)

@@ -2,21 +2,26 @@
 
 import math
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from ruamel.yaml import YAML, events
-from ruamel.yaml.error import MarkedYAMLError
-from ruamel.yaml.reader import Reader, ReaderError
+from yaml import MarkedYAMLError, events
 
-from paraph.engine.errors import InvalidScheme, Problem
-from paraph.engine.scheme.layout import to_yaml as to_yaml
+from paraph.engine.errors import InvalidScheme, LimitExceeded, Problem
+from paraph.engine.scheme.syntax import (
+    DEEPEST,
+    QUOTE_TEMPLATE,
+    TOO_DEEP,
+    parse,
+    syntax_problem,
+    yaml_text,
+)
 
 Path = tuple[str | int, ...]
 
-DEEPEST = 64
 MOST_REPEATED = 100_000  # values that aliases may add to a file
 CONSTANTS = {
     spelling: value
@@ -28,7 +33,7 @@ NUMBER = re.compile(r"-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[
 NOT_FINITE = re.compile(r"[+-]?\.(?:inf|nan)", re.IGNORECASE)
 # Text copied from a web page has these where YAML needs a space.
 FALSE_SPACE = re.compile("^-?\xa0|^[^ ]+:\xa0")
-QUOTE_TEMPLATE = 'Put a value with {{ }} in quotes, as in "{{ amount }}".'
+QUOTE_TAG = "YAML reads a leading ! as a tag. Put the whole value in quotes."
 
 
 def dotted(path: Path) -> str:
@@ -69,71 +74,39 @@ class Document:
         return value
 
 
-def yaml_text(source: str | bytes) -> str:
-    try:
-        reader = Reader(source)
-    except ReaderError as error:
-        before = source[: error.position]
-        line = 1 + (before.count("\n") if isinstance(before, str) else before.count(b"\n"))
-        if error.encoding == "unicode":
-            cause = f"The character U+{error.character:04X} is not allowed. Remove it, or save"
-        else:
-            cause = f"This is not {error.encoding.upper()} text. Save"
-        raise InvalidScheme([Problem("", f"{cause} the file as UTF-8.", line)]) from None
-    return str(reader.buffer).removesuffix("\0").removeprefix("\ufeff")
+def check_size(values: int, most_values: int) -> None:
+    if values > most_values:
+        raise LimitExceeded("The scheme has too many values.", "scheme_size", most_values)
 
 
-def read_yaml(source: str | bytes) -> Document:
+def read_yaml(source: str | bytes, most_values: int = sys.maxsize) -> Document:
     """Reads YAML 1.2, and so JSON. Raises InvalidScheme."""
     text = yaml_text(source)
-    composer = Composer(text)
+    composer = Composer(text, most_values)
     try:
         data = composer.document()
     except MarkedYAMLError as error:
-        composer.problems.append(_syntax_problem(error, text))
-    except (AssertionError, ValueError, OverflowError):
-        # How the parser refuses an unknown %YAML version, and an escape past the end of Unicode.
-        message = "A %YAML version or a \\U escape from here on is not valid. Remove it."
-        composer.problems.append(Problem("", message, composer.line))
+        composer.problems.append(syntax_problem(error, text))
+    except UnicodeDecodeError:  # from the % escapes that only a tag may have
+        composer.complain((), QUOTE_TAG)
     if composer.problems:
         raise InvalidScheme(composer.problems)
     return Document(data, composer.lines, composer.spellings)
 
 
-def _syntax_problem(error: MarkedYAMLError, text: str) -> Problem:
-    # An unclosed quote or a missing colon is noticed only further down.
-    began_earlier = error.context_mark and "while scanning a" in (error.context or "")
-    index = (error.context_mark if began_earlier else error.problem_mark).line
-    line = "".join(text.split("\n")[index : index + 1])
-    if "\t" in line:
-        remedy = "Replace the tabs on this line with spaces."
-    elif stray := re.search(r"^ *(```|//)", text, re.MULTILINE):
-        index = text.count("\n", 0, stray.start())
-        remedy = f"Remove each line that starts with {stray[1]}. A comment starts with #."
-    elif "{{" in line:
-        remedy = QUOTE_TEMPLATE
-    elif "flow" in (error.context or "") and error.context_mark:
-        remedy = f"Check the commas, quotes and brackets from line {error.context_mark.line + 1}."
-    else:
-        remedy = (
-            "Check the indentation, and put in quotes a value that holds ': ' "
-            "or starts with a sign such as @, * or a quote."
-        )
-    cause = ", ".join(filter(None, [error.context, error.problem]))
-    return Problem("", f"This is not valid YAML or JSON: {cause}. {remedy}", index + 1)
-
-
 class Composer:
     """Builds data from the parser's events. The library's own builder has no bounds."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, most_values: int) -> None:
         self.source = source
-        self.stream = YAML(typ="safe", pure=True).parse(source)
+        self.most_values = most_values
+        self.stream = parse(source)
         self.line = 1
         self.lines: dict[Path, int] = {}
         self.spellings: dict[Path, str] = {}
         self.problems: list[Problem] = []
         self.anchors: dict[str, tuple[Path, Any]] = {}
+        self.written = 0
         self.repeated = 0
 
     def document(self) -> dict[str, Any]:
@@ -165,10 +138,12 @@ class Composer:
 
     def check_depth(self, path: Path) -> None:
         if len(path) > DEEPEST:
-            raise self.refusal(path[:4], f"This is nested more than {DEEPEST} deep. Flatten it.")
+            raise self.refusal(path[:4], TOO_DEEP)
 
     def value(self, event: Any, path: Path) -> Any:
         self.check_depth(path)
+        self.written += 1
+        check_size(self.written, self.most_values)
         self.lines.setdefault(path, self.line)
         if isinstance(event, events.AliasEvent):
             if event.anchor not in self.anchors:
@@ -176,7 +151,7 @@ class Composer:
                 raise self.refusal(path, f"No anchor &{event.anchor} is complete here. {hint}")
             return self.repeat(*self.anchors[event.anchor], path)
         if event.tag not in (None, "tag:yaml.org,2002:str"):
-            self.complain(path, "YAML reads a leading ! as a tag. Put the whole value in quotes.")
+            self.complain(path, QUOTE_TAG)
         if isinstance(event, events.ScalarEvent):
             value = self.scalar(event, path)
         elif isinstance(event, events.MappingStartEvent):
@@ -208,6 +183,7 @@ class Composer:
         own: dict[str, Any] = {}
         merged: dict[str, tuple[Path, Any]] = {}
         while not isinstance(event := self.next(), events.MappingEndEvent):
+            key_end = event.end_mark.index
             if not isinstance(event, events.ScalarEvent):
                 raise self.refusal(path, f"A key must be text. {QUOTE_TEMPLATE}")
             key = self.text(event, path)
@@ -218,7 +194,7 @@ class Composer:
             self.lines[here] = self.line
             given = self.next()
             # In `{limit: 1,000}` YAML sees the keys `limit` and `000`.
-            if ":" not in self.source[event.end_mark.index : given.end_mark.index]:
+            if ":" not in self.source[key_end : given.end_mark.index]:
                 remedy = "Add a colon and a value, or put text that holds a comma in quotes."
                 self.complain(here, f"'{key}' stands alone. {remedy}")
             value = self.value(given, here)

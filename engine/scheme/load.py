@@ -8,11 +8,12 @@ from paraph.engine.errors import InvalidScheme, LimitExceeded, Problem
 from paraph.engine.limits import Limits
 from paraph.engine.scheme.checks import KnownNames, check, check_rules
 from paraph.engine.scheme.checks.salvage import errors_beside
-from paraph.engine.scheme.document import Document, read_yaml, yaml_text
+from paraph.engine.scheme.document import Document, check_size, read_yaml, walk
 from paraph.engine.scheme.formats.raisin import is_flow, read_flow
 from paraph.engine.scheme.formats.wfe import is_xml, read_xml, xml_text
 from paraph.engine.scheme.model import Node, Rule, Scheme
 from paraph.engine.scheme.shape import Shape
+from paraph.engine.scheme.syntax import yaml_text
 
 __all__ = ["KnownNames", "LoadedScheme", "load_rules", "load_scheme", "scheme_files"]
 
@@ -42,7 +43,10 @@ def load_scheme(
     """Raises InvalidScheme with every problem. Without `known`, plugins' names go unchecked."""
     if len(source) > limits.request_bytes:
         raise LimitExceeded("The scheme is too large.", "request_bytes", limits.request_bytes)
-    document, text = _read(source)
+    document, text = _read(source, limits)
+    # Aliases and converting can add to what was written.
+    for values, _ in enumerate(walk(document.data), 1):
+        check_size(values, limits.scheme_size)
     shape = Shape(document, Scheme)
     own_name = shape.data.pop("name", None)
     if chosen := name or own_name or fallback_name:
@@ -57,11 +61,11 @@ def load_scheme(
     return LoadedScheme(scheme, shape.data, text, document.problems(review.warnings))
 
 
-def _read(source: str | bytes) -> tuple[Document, str]:
+def _read(source: str | bytes, limits: Limits) -> tuple[Document, str]:
     if is_xml(source):
         return read_xml(source), xml_text(source)
-    document = read_yaml(text := yaml_text(source))
-    return read_flow(document) if is_flow(document) else document, text
+    document = read_yaml(text := yaml_text(source), limits.scheme_size)
+    return read_flow(document, limits) if is_flow(document) else document, text
 
 
 def load_rules(source: str | bytes) -> dict[str, Rule]:

@@ -9,9 +9,10 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 
 from paraph.engine.errors import InvalidScheme, Problem, did_you_mean
-from paraph.engine.scheme.document import DEEPEST, Document, Path, walk
+from paraph.engine.scheme.document import Document, Path, walk
 from paraph.engine.scheme.expressions.values import excerpt, kind
 from paraph.engine.scheme.model import BUILT_IN_RULES, TRIGGERS, Action, Actor, Option, Who
+from paraph.engine.scheme.syntax import DEEPEST, TOO_DEEP
 from paraph.engine.values import UNSTORABLE
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -160,7 +161,7 @@ def _unstorable(data: dict[str, Any]) -> Iterator[tuple[Path, str]]:
     """A converted file can bring these along in the JSON that it embeds."""
     for path, value in walk(data):
         if len(path) > DEEPEST:
-            yield path[:4], f"This is nested more than {DEEPEST} deep. Flatten it."
+            yield path[:4], TOO_DEEP
             return
         if any(isinstance(text, str) and UNSTORABLE.search(text) for text in (value, *path[-1:])):
             yield path[:-1], "Text cannot hold NUL or half of a surrogate pair. Remove it."

@@ -33,6 +33,17 @@ def deploy(condition):
     return DEPLOY, {"source": scheme("bad", {"if": condition, "to": "End"})}
 
 
+def deploy_yaml(*transitions):
+    head = "name: bad\nactivities:\n  End: {final: true}\n  A:\n    transitions:\n"
+    return DEPLOY, {"source": head + "".join(f"    - {each}\n" for each in transitions)}
+
+
+def deploy_flow(title):
+    step = {"step_type": "human_task", "task_type": "approval", "assignee": "/users/a"}
+    node = {"id": "ask", "node_type": "raisin:FlowStep", "properties": step | {"action": title}}
+    return DEPLOY, {"source": json.dumps({"name": "bad", "nodes": [node]})}
+
+
 CROWD = {
     "name": "crowd",
     "starters": "anyone",
@@ -55,7 +66,12 @@ CASES = [
     ("parameter_depth", *start(parameters={"item": json.loads("[" * 300 + "]" * 300)})),
     ("id_length", *start(id="x" * 1_000_000)),
     ("text_length", COMMENT, {"text": "x" * 1_000_000}),
+    ("scheme_size", *deploy_yaml(*["to: End"] * 60_000)),
+    ("scheme_size", *deploy_yaml(*[f"if: {n}{' + 1' * 900}\n      to: End" for n in range(250)])),
+    ("scheme_size", *deploy_flow("{{ 1 }}" * 140_000)),
     ("expression_length", *deploy("1 + " * 200_000 + "1 > 0")),
+    ("expression_length", *deploy_yaml("to: End\n      if: " + "1 + " * 250_000 + "1 > 0")),
+    ("expression_length", *deploy_flow("{{ " + "input.a + " * 100_000 + "1 }}")),
     ("expression_depth", *deploy("[" * 1_900 + "]" * 1_900)),
     ("expression_steps", *start("heavy", parameters={"n": [1] * 50_000})),
     ("page_size", "{ processEvents(first: 201) { kind } }", {}),

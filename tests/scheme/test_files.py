@@ -8,7 +8,8 @@ import pytest
 
 from paraph.engine.directory.file import read_directory
 from paraph.engine.errors import InvalidInput
-from paraph.engine.scheme.document import read_yaml, to_yaml
+from paraph.engine.scheme.document import read_yaml
+from paraph.engine.scheme.layout import to_yaml
 from paraph.engine.scheme.load import scheme_files
 from tests.scheme.samples import DEMO, each_example, load, problems
 
@@ -73,6 +74,30 @@ def test_where_any_json_may_stand_only_jsons_numbers_are_numbers():
     assert data == {"a": [1, -2.5, 1000, True, None, "007", "no", "2030-01-31", "12:30", "5"]}
 
 
+@pytest.mark.parametrize("ensure_ascii", [True, False])
+@pytest.mark.parametrize("text", ["😀", "a \x85 b \u2028 c\u2029", "\\ud83d \\😀", "\\\\ufdd3"])
+def test_text_in_json_reads_as_json_would_read_it(text, ensure_ascii):
+    data = {text: [text]}
+    assert read_yaml(json.dumps(data, ensure_ascii=ensure_ascii)).data == data
+
+
+def test_any_escape_gives_its_character():
+    source = r'a: "\uD83D\ude00 \ufdd0 \U0000FDD3ud83d \L\N"'
+    assert read_yaml(source).data == {"a": "😀 \ufdd0 \ufdd3ud83d \u2028\x85"}
+
+
+@pytest.mark.parametrize("form", ["{}", "'{}'", "|-\n  {}"])
+def test_only_a_real_line_break_ends_a_line_and_only_double_quotes_have_escapes(form):
+    text = "C:\\ud83d\\ude00 one\u2028two\x85three"
+    document = read_yaml(f"a: {form.format(text)}\nb: 1")
+    assert document.data == {"a": text, "b": 1}
+    assert document.line(("b",)) == 2 + form.count("\n")
+
+
+def test_a_tab_may_stand_between_a_key_and_its_value():
+    assert read_yaml("a:\t1\t# one\nb: two\t\n").data == {"a": 1, "b": "two"}
+
+
 def test_a_merge_key_brings_in_what_is_not_overridden():
     data = read_yaml("a: &a {x: 1, y: 1}\nb: &b {x: 2, z: 2}\nc: {y: 3, <<: [*a, *b]}").data
     assert data["c"] == {"x": 1, "y": 3, "z": 2}
@@ -89,6 +114,7 @@ UNCLEAR = [
     (END + "on_change:\n  - if: !urgent\n", 3, "leading !"),
     (END + "on_change:\n  - if: ! urgent\n", 3, "leading !"),
     (END + "on_change:\n  - if: @Sum > 1\n", 3, "in quotes"),
+    (END + "title: !%C0%80\n", 2, "leading !"),
     (END + "title: Re: order\n", 2, "in quotes"),
     (END + "title: 'open\nname: a\n", 2, "quote"),
     (END + "title: *nowhere\n", 2, "No anchor"),
@@ -99,6 +125,13 @@ UNCLEAR = [
     (END + "title: a\0b\n", 2, "U+0000"),
     (END + "---\nname: b\n", 2, "second document"),
     (END + "title: " + "[" * 5000, 2, "nested more than 64"),
+    (END + "title: " + "[" * 70 + "]" * 70, 2, "nested more than 64"),
+    (END + "title: \ufdd0\n", 2, "U+FDD0"),
+    ((END + "\n\ntitle: \a\n").encode("utf-16"), 4, "U+0007"),
+    (END + "title: &équipe a\n", 2, "Name an anchor with"),
+    (END + "parameters: {a:, b:}\n", 2, "Give a value"),
+    (END + 'title: "C:\\Users"\n', 2, "write a backslash as"),
+    (END + "title: a\n\tname: b\n", 3, "tabs"),
     ((END + "title: Café\n").encode("cp1252"), 2, "Save the file as UTF-8"),
     (END.encode("utf-16-le"), 1, "save the file as UTF-8"),
     (BOMB, 16, "Aliases repeat"),
@@ -127,6 +160,10 @@ def test_written_yaml_reads_back_and_looks_like_the_examples(example):
     assert load(written).document == document
     assert ": { final: true }\n" in written
     assert "      - { " in written
+
+
+def test_written_text_escapes_only_what_cannot_be_seen():
+    assert to_yaml({"a": "Café 😀\n\xa0\u2028"}) == 'a: "Café 😀\\n\\xa0\\u2028"\n'
 
 
 def test_a_folders_schemes_are_found_by_any_case_of_their_ending(tmp_path):

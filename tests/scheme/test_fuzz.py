@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 
 from paraph.engine.errors import ParaphError
 from paraph.engine.scheme.diagram import mermaid
-from paraph.engine.scheme.document import read_yaml, to_yaml, walk
+from paraph.engine.scheme.document import read_yaml, walk
 from paraph.engine.scheme.expressions import escape, evaluate, quote, render
 from paraph.engine.scheme.expressions.library import FUNCTIONS, METHODS
 from paraph.engine.scheme.expressions.values import OPERATORS
 from paraph.engine.scheme.json_schema import KEYWORDS, Validator, check_schema
+from paraph.engine.scheme.layout import to_yaml
 from paraph.engine.scheme.load import KnownNames, load_scheme
 from paraph.engine.scheme.model import Scheme
 from tests.scheme.samples import Names
@@ -31,6 +32,7 @@ fuzz = settings(
 
 SIGNS = [*"{}[]()'\"\\:,-!&*#@?|<>=%. \t\n\r\x85\u2028", "{{", "}}", "<<", "null", "true", "007"]
 SIGNS += ["1e3", "1", "e", "x", "_", "a", "---", "!!", "\\U", "\\u", "9" * 8, "%YAML 1.", "\ufeff"]
+SIGNS += ["\\ud83d", "\\ude00", "😀", "\ufdd0", "\ufdd3"]
 characters = st.characters(exclude_categories=["Cs"], exclude_characters="\0")
 texts = st.lists(st.sampled_from(SIGNS) | characters, max_size=8).map("".join)
 scalars = st.none() | st.booleans() | st.integers() | texts

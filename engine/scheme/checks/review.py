@@ -9,6 +9,7 @@ from paraph.engine.limits import Limits
 from paraph.engine.scheme.checks.outlines import UNKNOWN, Outline, names_of
 from paraph.engine.scheme.checks.reading import Names, Reading
 from paraph.engine.scheme.document import Path, dotted, walk
+from paraph.engine.scheme.expressions.allowance import Allowance
 from paraph.engine.scheme.expressions.compiler import compiled
 from paraph.engine.scheme.expressions.syntax import TooDeep, parse
 from paraph.engine.scheme.expressions.templates import pieces
@@ -38,6 +39,7 @@ class Review:
         self.scheme = scheme
         self.known = known
         self.limits = limits
+        self.allowance = Allowance(limits)
         self.errors: list[tuple[Path, str]] = []
         self.warnings: list[tuple[Path, str]] = []
         self.depths = reachable_depths(scheme)
@@ -97,9 +99,7 @@ class Review:
     def expression(self, path: Path, source: str | None, names: Names) -> Outline:
         if source is None:
             return UNKNOWN
-        if len(source) > (limit := self.limits.expression_length):
-            what = f"An expression at {dotted(path)} is too long."
-            raise LimitExceeded(what, "expression_length", limit)
+        self.allowance.spend(source, dotted(path))
         try:
             if (tree := parse(source)).depth > self.limits.expression_depth:
                 raise TooDeep

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 import pytest
 
 from paraph.engine.plugins import Plugin
-from paraph.engine.scheme.document import to_yaml
+from paraph.engine.scheme.layout import to_yaml
 from paraph.engine.scheme.load import load_scheme
 from paraph.testing import Sandbox
 

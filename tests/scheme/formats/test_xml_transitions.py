@@ -4,7 +4,7 @@ import pytest
 
 from paraph.engine.errors import CommandNotAvailable, ExecutionFailed, Forbidden
 from paraph.engine.records import ProcessStatus
-from paraph.engine.scheme.document import to_yaml
+from paraph.engine.scheme.layout import to_yaml
 from paraph.engine.scheme.load import load_scheme
 from tests.scheme.formats.samples import (
     ALWAYS,

@@ -1,5 +1,6 @@
 """A flow, in either form, as a Paraph document."""
 
+from paraph.engine.limits import Limits
 from paraph.engine.scheme.document import Document, walk
 from paraph.engine.scheme.expressions import escape
 from paraph.engine.scheme.formats.drafts import Block, finish, member, refuse_all
@@ -19,7 +20,7 @@ def is_flow(document: Document) -> bool:
     )
 
 
-def read_flow(document: Document) -> Document:
+def read_flow(document: Document, limits: Limits) -> Document:
     flow = Fields(document, []).at((), document.data)
     flow.choice("node_type", "raisin:Flow")
     flow.flatten("properties")
@@ -31,7 +32,7 @@ def read_flow(document: Document) -> Document:
         scheme.put(key, escape(text) if key == "title" else text, flow.line(key), default="")
     if not flow.take("enabled", bool, True):
         flow.refuse("enabled", "The flow is disabled, but Paraph would run it. Enable it first.")
-    scheme["activities"] = Converter(flow).convert()
+    scheme["activities"] = Converter(flow, limits).convert()
     for key in "id", "path", "workspace":  # where the flow was stored
         flow.take(key)
     flow.refuse_the_rest()
@@ -40,12 +41,12 @@ def read_flow(document: Document) -> Document:
 
 
 class Converter:
-    def __init__(self, flow: Fields) -> None:
+    def __init__(self, flow: Fields, limits: Limits) -> None:
         self.flow = flow
         self.forgiving = flow.choice("error_strategy", "fail_fast", "continue") == "continue"
         self.roots = read_nodes(flow, "nodes")
         self.activities = Activities(self.roots)
-        self.language = Language()
+        self.language = Language(limits)
         nodes = self.activities.nodes
         self.loops = {
             name: Loop(node, self.activities, self.language)

@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from paraph.engine.limits import Limits
+from paraph.engine.scheme.document import dotted
 from paraph.engine.scheme.expressions import escape, quote
+from paraph.engine.scheme.expressions.allowance import Allowance
 from paraph.engine.scheme.formats.drafts import QUOTED, Block, embed
 from paraph.engine.scheme.formats.raisin.fields import Fields
 
@@ -24,7 +27,8 @@ DEEPEST = 32
 
 
 class Language:
-    def __init__(self) -> None:
+    def __init__(self, limits: Limits) -> None:
+        self.allowance = Allowance(limits)
         self.variables: dict[str, str] = {}  # a loop's names, and the parameters that hold them
         # What stands for each `steps.<id>`. None where nothing can.
         self.outputs: dict[str, str | None] = {}
@@ -87,6 +91,7 @@ class Language:
                 )
             return self.variables.get(name, word[0])
 
+        self.allowance.spend(source, dotted((*fields.path, key)))
         return WORD.sub(rename, source).strip()
 
 
