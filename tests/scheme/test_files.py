@@ -43,6 +43,13 @@ def test_sorted_keys_do_not_make_a_scheme_start_at_its_end(name):
     assert "would start at 'Approved'" in problem.message
 
 
+def test_no_other_order_of_keys_makes_a_scheme_start_at_its_end():
+    document = load((DEMO / "schemes" / "refund.yaml").read_text()).document
+    backwards = dict(reversed(document["activities"].items()))
+    (problem,) = problems(json.dumps(document | {"activities": backwards}))
+    assert "would start at 'Expired'" in problem.message
+
+
 @pytest.mark.parametrize(
     "word", ["007", "42", "1.10", "1e3", "12e4567", "0x1F", "+41", "no", "True", "2030-01-31"]
 )

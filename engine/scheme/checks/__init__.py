@@ -28,7 +28,8 @@ def check(scheme: Scheme, known: KnownNames | None, limits: Limits) -> Review:
 def _check_order(review: Review) -> None:
     """Many tools sort keys. A scheme that then starts at `Approved` would approve everything."""
     activities, initial = review.scheme.activities, review.scheme.initial
-    if list(activities) not in (sorted(activities), sorted(activities, key=str.casefold)):
+    is_sorted = list(activities) in (sorted(activities), sorted(activities, key=str.casefold))
+    if not (is_sorted or activities[initial].final):
         return
 
     def ahead_of(start: str) -> set[str]:
@@ -40,7 +41,7 @@ def _check_order(review: Review) -> None:
         review.error(
             ("activities", initial),
             f"A process would start at '{initial}' and skip what leads there. The activities"
-            " seem to have been sorted by name. Put them in the order of the process.",
+            " seem to have been reordered. Put them in the order of the process.",
         )
 
 
