@@ -8,9 +8,17 @@ from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from paraph.engine.errors import InvalidInput
 from paraph.settings import Settings
+
+
+class WebSockets(WebSocketsSansIOProtocol):
+    def shutdown(self) -> None:
+        # For a client that has just said goodbye uvicorn would raise, and wait for no request.
+        if not self.transport.is_closing():
+            super().shutdown()
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -45,6 +53,7 @@ def configure(
         "proxy_headers": False,  # nothing here depends on a client's address
         "timeout_keep_alive": 75,  # longer than the idle time of common load balancers
         "timeout_graceful_shutdown": settings.shutdown_seconds,
+        "ws": WebSockets,
         "ws_max_size": settings.limits.request_bytes,
         "ws_per_message_deflate": False,  # it nearly doubles the memory of a subscriber
     }

@@ -131,6 +131,17 @@ async def test_a_mutation_finishes_when_its_client_hangs_up(server, engine, watc
         assert (await events.next())["inboxChanged"]["kind"] == "ADDED"
 
 
+@pytest.mark.parametrize("turns", range(4))
+async def test_a_client_that_leaves_as_the_server_stops_does_not_break_the_stop(engine, turns):
+    async with serving(engine) as server:
+        connection = await server.client("mona").connect()
+        leaving = asyncio.create_task(connection.close())
+        for _ in range(turns):  # at one of these, its goodbye is read but its socket still open
+            await asyncio.sleep(0)
+    await leaving
+    assert connection.close_code in (1000, 1012)
+
+
 async def test_a_mistake_in_one_operation_leaves_the_socket_open(server):
     async with server.client("alice").websocket() as socket:
         with refused("INVALID_INPUT", "Syntax Error"):
