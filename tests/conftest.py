@@ -1,6 +1,7 @@
 """Fixtures for real databases and engines. Tests that take `database_url` run on both."""
 
 import asyncio
+import gc
 import os
 import shutil
 import time
@@ -19,6 +20,7 @@ from tests.postgres import PostgresServer, find_programs
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
+MEMORY = Path("/dev/shm")
 SAMPLES = ROOT / "paraph" / "demo"
 DIRECTORY = SAMPLES / "directory.yaml"
 PURCHASE, RELEASE, REFUND, ORDER = (
@@ -37,8 +39,20 @@ settings.load_profile("seeded")
 
 def pytest_configure():
     # Tests start Python many times, and with no bytecode each would compile every library again.
-    if os.environ.pop("PYTHONDONTWRITEBYTECODE", None):
-        os.environ["PYTHONPYCACHEPREFIX"] = str(ROOT / ".pytest_cache" / "bytecode")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    # SQLite syncs every commit, which costs nothing in memory. A container may have too little.
+    if MEMORY.is_dir() and shutil.disk_usage(MEMORY).free > 1024**3:
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(MEMORY))
+    gc.set_threshold(20_000)  # as the server does
+
+
+def pytest_collection_modifyitems(items):
+    # Workers share out the last tests, and each would spend seconds importing the models' clients.
+    items.sort(key=lambda item: item.path.name != "test_models.py")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk all that is imported
 
 
 def pytest_xdist_auto_num_workers():

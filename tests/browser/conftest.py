@@ -18,6 +18,12 @@ fixture = pytest_asyncio.fixture(loop_scope="session")
 
 # These report what a test did on purpose, such as stopping the server.
 NETWORK_NOISE = ("Failed to load resource", "WebSocket connection to")
+UNWANTED_FEATURES = (
+    # Each window would load the address bar's pop-ups, which takes longer than most tests do.
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,"
+    # This list replaces Playwright's, in which these keep the browser off the network.
+    "AimEnabled,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch"
+)
 
 
 @pytest_asyncio.fixture(scope="session", loop_scope="session")
@@ -26,7 +32,9 @@ async def browser():
     need(chromium, "Chromium")
     expect.set_options(timeout=PATIENCE * 1000)
     async with async_playwright() as playwright:
-        yield await playwright.chromium.launch(executable_path=chromium)
+        yield await playwright.chromium.launch(
+            executable_path=chromium, args=[f"--disable-features={UNWANTED_FEATURES}"]
+        )
 
 
 @fixture

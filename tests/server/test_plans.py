@@ -10,6 +10,7 @@ import pytest
 import strawberry
 from graphql import get_introspection_query, get_named_type, is_leaf_type
 from strawberry.dataloader import DataLoader
+from strawberry.extensions import ParserCache, ValidationCache
 from strawberry.scalars import JSON
 from strawberry.schema.schema import StrawberryGraphQLCoreExecutionContext
 
@@ -170,7 +171,9 @@ class QuietSchema(strawberry.Schema):
         pass
 
 
-SCHEMA = QuietSchema(Query, Mutation, execution_context_class=Stock)
+SCHEMA = QuietSchema(
+    Query, Mutation, execution_context_class=Stock, extensions=[ParserCache, ValidationCache]
+)
 VARIABLES = {
     "yes": ("Boolean!", [True, False]),
     "maybe": ("Boolean = true", [True, False] * 5 + [None, ...]),
