@@ -63,6 +63,10 @@ class WakeUps:
                 if not self._has_heard:
                     raise TimeoutError
         finally:
+            if not any(task.done() for task in tasks):
+                # Cancelled as it connects, asyncpg would log an error.
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(subscribed.wait(), DISCONNECT_SECONDS)
             await asyncio.gather(*map(stop, tasks))
             with suppress(Exception):
                 async with asyncio.timeout(DISCONNECT_SECONDS):

@@ -1,6 +1,7 @@
 """Migrations, and databases that cannot be used."""
 
 import asyncio
+import gc
 import shutil
 import sqlite3
 import stat
@@ -169,3 +170,12 @@ async def test_a_new_file_is_private_to_its_owner(tmp_path):
 def test_a_url_that_cannot_keep_data_is_refused_with_examples(url):
     with pytest.raises(SetupError, match=r"sqlite:///paraph\.db or postgresql://"):
         Engine(url)
+
+
+async def test_an_engine_that_closes_at_once_logs_nothing(database_url, caplog):
+    gc.collect()  # a future's unread error is logged when it is collected, an earlier test's too
+    caplog.clear()
+    for _ in range(3):
+        await migrated(database_url)
+    gc.collect()
+    assert caplog.messages == []
