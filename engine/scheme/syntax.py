@@ -70,7 +70,7 @@ def syntax_problem(error: Any, text: str) -> Problem:
     line = "".join(text.split("\n")[index : index + 1])
     if "nesting depth" in cause:
         return Problem("", TOO_DEEP, index + 1)
-    if "\t" in line:
+    if "tab" in cause or text.startswith("\t", error.problem_mark.index):
         remedy = "Replace the tabs on this line with spaces."
     elif stray := re.search(r"^ *(```|//)", text, re.MULTILINE):
         index = text.count("\n", 0, stray.start())

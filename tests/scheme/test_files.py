@@ -7,10 +7,11 @@ import re
 import pytest
 
 from paraph.engine.directory.file import read_directory
-from paraph.engine.errors import InvalidInput
+from paraph.engine.errors import InvalidInput, LimitExceeded
+from paraph.engine.limits import Limits
 from paraph.engine.scheme.document import read_yaml
 from paraph.engine.scheme.layout import to_yaml
-from paraph.engine.scheme.load import scheme_files
+from paraph.engine.scheme.load import load_scheme, scheme_files
 from tests.scheme.samples import DEMO, each_example, load, problems
 
 END = "activities: {Done: {final: true}}\n"
@@ -138,6 +139,7 @@ UNCLEAR = [
     (END + "title: &équipe a\n", 2, "Name an anchor with"),
     (END + "parameters: {a:, b:}\n", 2, "Give a value"),
     (END + 'title: "C:\\Users"\n', 2, "write a backslash as"),
+    ('{\n\t"name": "a"\n\t"title": "b"\n}', 3, "Check the commas"),
     (END + "title: a\n\tname: b\n", 3, "tabs"),
     ((END + "title: Café\n").encode("cp1252"), 2, "Save the file as UTF-8"),
     (END.encode("utf-16-le"), 1, "save the file as UTF-8"),
@@ -158,6 +160,21 @@ def test_an_unclear_file_is_refused_with_the_cause_and_line(source, line, cause)
     (problem,) = problems(source)
     assert cause in problem.message
     assert problem.line == line
+
+
+@pytest.mark.parametrize(
+    ("source", "size"),
+    [
+        (END, 4),
+        ("activities: {A: {transitions: [&go {to: B}, *go, *go]}, B: {final: true}}", 12),
+        (END + 'title: \'{{ 1 + 1 + 1 }} {{ "a + b" + "c" }}\'', 8),
+    ],
+    ids=["values", "repeated values", "words and signs"],
+)
+def test_a_scheme_may_be_as_large_as_its_limit_and_no_larger(source, size):
+    load_scheme(source, name="a", limits=Limits(scheme_size=size))
+    with pytest.raises(LimitExceeded, match="scheme_size"):
+        load_scheme(source, name="a", limits=Limits(scheme_size=size - 1))
 
 
 @each_example
