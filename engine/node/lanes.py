@@ -24,7 +24,7 @@ class Lane:
     def __init__(self) -> None:
         self.lock = asyncio.Lock()
         self.users = 0
-        self.since_commit: list[Turn] = []  # those who have queued since its last commit
+        self.since_commit: set[Turn] = set()  # those in it who queued since its last commit
 
 
 class Turn:
@@ -53,7 +53,7 @@ class Turn:
         lane.users += 1
         try:
             if self._look and lane.users > 1:
-                lane.since_commit.append(self)
+                lane.since_commit.add(self)
                 self.saw(open_waits((await self._look()).case))
             await lane.lock.acquire()
         except BaseException:
@@ -80,6 +80,7 @@ class Turn:
         self._leave()
 
     def _leave(self) -> None:
+        self._lane.since_commit.discard(self)
         self._lane.users -= 1
         if not self._lane.users:
             del self._lanes[self._name]

@@ -1,12 +1,14 @@
 """Calls that race or repeat, on one node and on two: one decision, and idempotency keys."""
 
 import asyncio
+import gc
 
 import pytest
 
 from paraph import Plugin
 from paraph.engine.calls.session import decide
 from paraph.engine.errors import AlreadyExists, Conflict, Forbidden, ParaphError, Unavailable
+from paraph.engine.node.lanes import Turn
 from tests.conftest import PURCHASE, RELEASE
 from tests.engine.approvals import (
     begin,
@@ -163,6 +165,23 @@ async def test_a_commit_that_is_not_yet_answered_counts_as_later_than_a_second_c
         assert (await first).state == "Second"
     assert isinstance(await second, Conflict)
     assert (await box.process(process)).state == "Second"
+
+
+async def test_a_busy_process_keeps_nothing_of_the_commands_that_it_refused(sandbox):
+    box = await sandbox(TWO_STAGES)
+    process, mona = await box.start("alice", "doc"), await calls(box, "mona")
+
+    async def keep_asking():
+        for _ in range(30):
+            assert isinstance(await outcome(mona.execute(process.id, "Nothing")), ParaphError)
+        return count_turns()
+
+    def count_turns():
+        gc.collect()
+        return sum(type(each) is Turn for each in gc.get_objects())
+
+    before = count_turns()
+    assert max(await asyncio.gather(*(keep_asking() for _ in range(4)))) - before <= 4
 
 
 async def test_retries_with_one_key_that_overtake_each_other_all_succeed_and_act_once(nodes):
